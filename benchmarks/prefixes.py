@@ -1,64 +1,99 @@
-"""The order of calls against a shuffled one, on a real llama-server.
+"""The order of calls against others, on a real llama-server with four slots.
 
-Usage: python -m benchmarks.prefixes MODEL.gguf
+Usage: python -m benchmarks.prefixes MODEL.gguf [CACHE_MIB]
+
+CACHE_MIB is the server's store of earlier prompts. The server's default, 8,192, holds a small part of a real
+job for a real model, but all of this one. The default here, 64, holds a small part of this one.
 """
 
 import asyncio
 import random
+import re
 import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from benchmarks import harness, workload
 from benchmarks.projects import write_config
+from voirdire.flows.server import is_up
+from voirdire.guard import Guarded, free_port
 from voirdire.judges.bench import Bench
-from voirdire.judges.caller import Caller
-from voirdire.judges.judgments import Cell, cells_of
+from voirdire.judges.engine import Engine, Request
+from voirdire.judges.judgments import cells_of
 from voirdire.judges.protocol import Question
 from voirdire.project.settings import load_project
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.read import FIELDS
 
-SLOTS = 2
+SLOTS, ANSWERS, CRITERIA = 4, 32, 5
+ORDERS = ["voirdire", "as in the file", "shuffled", "as in the file, one at a time"]
 
 
-async def shuffled(caller: Caller, cells: list[Cell]) -> int:
-    """The same requests in any order. The tokens that the server computed."""
-    requests = [job.request for job in caller.jobs([Question(*cell) for cell in cells])]
-    random.Random(0).shuffle(requests)
+@contextmanager
+def llama_server(folder: Path, model: str, cache: str) -> Iterator[str]:
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    command = ["llama-server", "--model", model, "--port", str(port), "--metrics", "--cache-ram", cache]
+    server = Guarded(command, folder / "llama.log")
+    try:
+        while not is_up(url):
+            assert server.running(), server.log.read_text()
+            time.sleep(0.1)
+        yield url
+    finally:
+        server.stop()
 
-    async def slot() -> int:
-        computed = 0
-        while requests:
-            request = requests.pop()
+
+def computed_tokens(url: str) -> float:
+    with urllib.request.urlopen(f"{url}/metrics") as reply:
+        return float(re.findall(r"^llamacpp:prompt_tokens_total (.*)", reply.read().decode(), re.M)[0])
+
+
+async def send_all(engine: Engine, requests: list[Request], at_once: int) -> None:
+    """As a tool would that takes no care of the order."""
+    waiting = iter(requests)
+
+    async def slot() -> None:
+        for request in waiting:
             request.max_tokens = 1
-            _, usage = await caller.engine.send(request)
-            computed += usage.input - usage.cache_read
-        return computed
+            await engine.send(request)
 
-    await caller.engine.open()
-    return sum(await asyncio.gather(*(slot() for _ in range(SLOTS))))
+    await engine.open()
+    await asyncio.gather(*(slot() for _ in range(at_once)))
+    await engine.close()
 
 
-def measure(model: str, in_order: bool) -> float:
-    launch = {"args": ["--parallel", str(SLOTS), "--ctx-size", "4096", "--threads", "1"]}
-    judge = {"provider": "vllm", "engine": "llamacpp", "model": model, "launch": launch}
-    judge |= {"one_token": True, "concurrency": SLOTS}
-    rubric = [{"id": f"c{n}", "ask": workload.ask(n)} for n in range(3)]
-    with harness.scratch() as folder:
-        project = load_project(write_config(folder, samples="none", rubric=rubric, judges={"j": judge}))
-        samples = [dict.fromkeys(FIELDS) | workload.sample(n, 2) | {"sample_id": str(n)} for n in range(8)]
-        with Bench(project, load_rubric(project)) as bench:
-            cells = cells_of(samples, bench.rubric.rules_for, checks=False)
-            if in_order:
-                assert bench.ask("j", cells).result()["score"].count() == len(cells)
-                spent = bench.clerk.seats["j"].spent
-                computed = spent.input_tokens - spent.cached_tokens
-            else:
-                computed = bench.submit(shuffled(bench.caller("j"), cells)).result()
-                bench.submit(bench.caller("j").engine.close()).result()
-            return computed / len(cells)
+def measure(url: str, folder: Path, order: str, models: int) -> tuple[float, float]:
+    """Prompt tokens for each judgment, as the server counts them, and seconds."""
+    judge = {"provider": "vllm", "engine": "llamacpp", "base_url": url, "model": "m", "one_token": True}
+    rubric = [{"id": f"c{n}", "ask": workload.ask(n)} for n in range(CRITERIA)]
+    project = load_project(write_config(folder, samples="none", rubric=rubric, judges={"j": judge}))
+    samples = [
+        dict.fromkeys(FIELDS) | workload.sample(n, models) | {"sample_id": str(n)} for n in range(ANSWERS)
+    ]
+    with Bench(project, load_rubric(project)) as bench:
+        cells, started = cells_of(samples, bench.rubric.rules_for, checks=False), time.perf_counter()
+        if order == "voirdire":
+            assert bench.ask("j", cells).result()["score"].count() == len(cells)
+        else:
+            engine = bench.caller("j").engine
+            requests = [engine.request(Question(*cell)) for cell in cells]
+            if order == "shuffled":
+                random.Random(0).shuffle(requests)
+            bench.submit(send_all(engine, requests, 1 if "one at a time" in order else SLOTS)).result()
+        return computed_tokens(url) / len(cells), time.perf_counter() - started
+
+
+def main(model: str, cache: str = "64") -> None:
+    print("| answers to a context | order | tokens computed for each judgment | s |")
+    for models in (4, 1):
+        for order in ORDERS:
+            with harness.scratch() as folder, llama_server(folder, model, cache) as url:
+                tokens, seconds = measure(url, folder, order, models)
+            print(f"| {models} | {order} | {tokens:.0f} | {seconds:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
-    print("| order | tokens computed for each judgment |")
-    for name in ("voirdire", "shuffled"):
-        print(f"| {name} | {measure(sys.argv[1], name == 'voirdire'):.0f} |", flush=True)
+    main(*sys.argv[1:])

@@ -70,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
         status, body, *headers = self.server.reply(call)
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         with suppress(OSError):
-            self.send_response(status)
+            self.send_response_only(status)
             for name, value in {"Content-Length": len(body), **dict(*headers)}.items():
                 self.send_header(name, str(value))
             self.end_headers()

@@ -4,12 +4,14 @@ import json
 
 import pytest
 
+from benchmarks.projects import run_steps
 from tests.gguf_model import model_file
 from tests.judges.mock import project, tried
 from tests.support import program, score, wait_until
 from voirdire.flows.server import is_up
 from voirdire.guard import Guarded, free_port
 from voirdire.pipeline.doctor import examine
+from voirdire.pipeline.run import Run
 from voirdire.project.settings import load_project
 
 CRITERIA = [{"id": "city", "ask": "Does the answer name a city?", "evidence": "never"}]
@@ -21,9 +23,8 @@ SAMPLES = [{"id": "city", "answer": "Paris is a city."}, {"id": "fruit", "answer
 def judge(tmp_path_factory):
     port = free_port()
     command = [program("llama-server"), "-m", str(model_file()), "--port", str(port), "--host", "127.0.0.1"]
-    server = Guarded(
-        [*command, "-c", "1024", "-np", "1", "-t", "1"], tmp_path_factory.mktemp("llama") / "log"
-    )
+    flags = ["--ctx-size", "2048", "--parallel", "2", "--threads", "1"]
+    server = Guarded([*command, *flags], tmp_path_factory.mktemp("llama") / "log")
     try:
         wait_until(lambda: is_up(f"http://127.0.0.1:{port}") or not server.running())
         assert server.running(), server.log.read_text()
@@ -55,6 +56,13 @@ def test_one_token(tmp_path, judge, criteria, values):
     found = tried(tmp_path, judge | {"one_token": True}, SAMPLES, criteria, retries=0)
     assert {row["value"] for row in found} <= values
     assert len({row["probability"] for row in found}) == 2
+
+
+def test_the_server_is_recognised_and_its_slots_set_the_pace(tmp_path, judge):
+    judge = {key: value for key, value in judge.items() if key != "engine"} | {"one_token": True}
+    with Run(load_project(project(tmp_path, judge, SAMPLES[:1], CRITERIA, retries=0))) as run:
+        run_steps(run)
+        assert run.docket.bench.clerk.seats["j"].pace.limit == 2
 
 
 def test_a_prompt_past_the_context_is_unrated(tmp_path, judge):

@@ -71,6 +71,7 @@ class Server:
     worked: float = 0
     peak: int = 0
     active: int = 0
+    separate_slots: int = 0
     identity, max_tokens, paced, at_once = {}, 100, True, 0
 
     def request(self, question):

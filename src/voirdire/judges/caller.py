@@ -112,12 +112,9 @@ class Caller:
                 try:
                     await self._open()
                     while job := await queue.next(patience, probing):
-                        request = job.request
-                        request.max_tokens = request.max_tokens or self.engine.max_tokens
-                        worst = self.tariff.at_most(request) if self.budgeted else 0.0
-                        ticket = await self.desk.admit(self.name, errand.order, worst)
+                        ticket = await self._admit(job.request, errand.order)
                         patience, probing = ticket.patience, ticket.probe
-                        calls.create_task(self._try(job, ticket, queue, tick))
+                        calls.create_task(self._keep_slot(job, ticket, queue, tick))
                 except Failure as failure:
                     stop = failure
                     await self.desk.stop(self.name, failure)
@@ -133,7 +130,23 @@ class Caller:
         self._opening = self._opening or asyncio.ensure_future(self.engine.open())
         await asyncio.shield(self._opening)
 
-    async def _try(self, job: Job, ticket: Ticket, queue: CallQueue, tick: Tick) -> None:
+    async def _admit(self, request: Request, order: float) -> Ticket:
+        request.max_tokens = request.max_tokens or self.engine.max_tokens
+        worst = self.tariff.at_most(request) if self.budgeted else 0.0
+        return await self.desk.admit(self.name, order, worst)
+
+    async def _keep_slot(self, job: Job, ticket: Ticket, queue: CallQueue, tick: Tick) -> None:
+        """Tries the job, and then those that belong in the same slot of the server."""
+        while heir := await self._try(job, ticket, queue, tick):
+            job = heir
+            try:  # before every shard, and before the chains that were set aside earlier
+                ticket = await self._admit(job.request, -1 - ticket.started)
+            except Failure:
+                return queue.again(job, 0)  # `_call` takes it, and meets the same failure
+        return None
+
+    async def _try(self, job: Job, ticket: Ticket, queue: CallQueue, tick: Tick) -> Job | None:
+        """The job to send next, if it should find this one's prompt in its slot."""
         request = job.request
         sample_id = request.question.sample["sample_id"]
         try:
@@ -150,6 +163,7 @@ class Caller:
                 await self.desk.stop(self.name, failure)
         else:
             report = Report(request.key, reply, sample_id, usage, self.tariff.cost(usage))
+            report.separate_slots = self.engine.separate_slots
             outcome = self._read(job, reply)
             if isinstance(outcome, Unrated):
                 report.trouble, report.detail = self._amend(request, outcome, usage.output), outcome.detail
@@ -159,14 +173,20 @@ class Caller:
         forgiven = await self.desk.settle(ticket, report)
         job.sent += 1
         job.tries += not forgiven or report.trouble in _NO_USE_RETRYING
-        queue.tried(job)
-        if isinstance(job.outcome, Rated) or report.trouble in _NO_USE_RETRYING or job.tries > self.retries:
+        done = (
+            isinstance(job.outcome, Rated) or report.trouble in _NO_USE_RETRYING or job.tries > self.retries
+        )
+        if done:
             queue.finished()
             tick(job.questions)
-        else:
+        if report.separate_slots:
+            return queue.heir(job) if done else job
+        queue.tried(job)
+        if not done:
             backoff = 0 if report.usage else min(_LONGEST_BACKOFF, _FIRST_BACKOFF * 2 ** (job.tries - 1))
             delay = report.retry_after + backoff * random.uniform(0.5, 1.5)
             queue.again(job, delay, last=report.trouble is Trouble.TIMEOUT)
+        return None
 
     def _amend(self, request: Request, outcome: Unrated, tokens_used: int) -> Trouble | None:
         """Changes the request so that the next try can do better."""

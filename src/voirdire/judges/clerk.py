@@ -40,6 +40,8 @@ class Report:
     retry_after: float = 0
     known_bad: bool = False
     """The request has failed before, so that its failing says little about the judge."""
+    separate_slots: int = 0
+    """The engine's, if a reply came."""
 
 
 class Desk(Protocol):
@@ -50,8 +52,8 @@ class Desk(Protocol):
 
     async def release(self, owner: str) -> None: ...
 
-    async def admit(self, judge: str, order: int, worst_cost: float) -> Ticket:
-        """Waits for a free slot. Raises Failure once the judge is stopped."""
+    async def admit(self, judge: str, order: float, worst_cost: float) -> Ticket:
+        """Waits for a free slot; the lowest order goes first. Raises Failure once the judge is stopped."""
 
     async def settle(self, ticket: Ticket, report: Report) -> bool:
         """True if a failed try is not to be held against its judgment."""
@@ -69,7 +71,7 @@ class Seat:
     calls: set[float] = field(default_factory=set)
     """When each call that is still out began."""
     last_reply: float = -1e9
-    waiting: dict[asyncio.Future[None], int] = field(default_factory=dict)
+    waiting: dict[asyncio.Future[None], float] = field(default_factory=dict)
 
     def wake(self) -> None:
         for future in sorted(self.waiting, key=self.waiting.__getitem__):
@@ -111,7 +113,7 @@ class Clerk:
         seat.stopped = seat.stopped or failure
         seat.wake()
 
-    async def admit(self, judge: str, order: int, worst_cost: float) -> Ticket:
+    async def admit(self, judge: str, order: float, worst_cost: float) -> Ticket:
         seat, loop = self.seats[judge], asyncio.get_running_loop()
         while True:
             now = loop.time()
@@ -153,6 +155,8 @@ class Clerk:
         if not self._unsaved:
             loop.call_soon(self._save)
         self._unsaved.append((seat, report, report.retry_after))
+        if report.separate_slots:
+            seat.pace.fit(report.separate_slots)
         if report.usage:
             seat.last_reply = now
             seat.pace.answered(ticket.round, now - ticket.started)

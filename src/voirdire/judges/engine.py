@@ -90,6 +90,8 @@ class Engine(Protocol):
     """False where `send` gathers requests into batches."""
     at_once: int
     """How many requests it then wants at a time."""
+    separate_slots: int
+    """The server's slots, once it is known that each has a prefix cache of its own. Otherwise 0."""
 
     def request(self, question: Question) -> Request | Skipped: ...
 

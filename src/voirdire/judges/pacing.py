@@ -41,6 +41,12 @@ class Pace:
     def fixed(cls, limit: int) -> "Pace":
         return cls(limit, math.inf)
 
+    def fit(self, slots: int) -> None:
+        """A server that names its slots needs no search for them."""
+        if not self.cap:
+            self.cap = slots
+            self._set(slots)
+
     def _begin_round(self) -> None:
         self.round += 1
         self._calls = self._answered = 0

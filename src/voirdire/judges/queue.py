@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from voirdire.judges.engine import Request
 from voirdire.judges.protocol import Outcome
@@ -25,7 +25,19 @@ class Job:
     """The calls that count against `retries`."""
     failed_before: bool = False
     missed: str | None = None
-    followers: list["Job"] = field(default_factory=list)
+    followers: "deque[Job] | None" = None
+
+    def lead(self, follower: "Job") -> None:
+        self.followers = self.followers or deque()
+        self.followers.append(follower)
+
+
+def _head(chain: deque[Job]) -> Job:
+    """The first job, followed by its own followers and then by the rest of the chain."""
+    head = chain.popleft()
+    chain.extendleft(reversed(head.followers or ()))
+    head.followers = chain
+    return head
 
 
 class CallQueue:
@@ -33,6 +45,9 @@ class CallQueue:
 
     A follower waits until its leader has been tried, and is then sent before any new leader, while
     the prefix is still in the server's cache. Leaders of other sources fill the slots meanwhile.
+
+    Where each slot has a cache of its own, the followers form a chain instead: one `heir` after
+    another takes the slot that its leader has left.
     """
 
     def __init__(self, jobs: Sequence[Job], share_prefixes: bool) -> None:
@@ -40,21 +55,24 @@ class CallQueue:
         self._ready: deque[Job] = deque()
         self._late: deque[Job] = deque()
         self._leading: dict[Job, None] = {}
-        self._afar = False
+        self._afar = self._chained = False
         self._changed = asyncio.Event()
         self.unfinished = len(jobs)
         by_source: dict[str, Job] = {}
         by_answer: dict[tuple[str, ...], Job] = {}
         uses = Counter(job.request.parts[1:n] for job in jobs for n in (2, 3))
+        firsts: list[Job] = []
         for job in jobs:
             _, source, answer, *_ = job.request.parts
             job.request.shared = uses[source,] > uses[source, answer], uses[source, answer] > 1
-            leader = job
-            if share_prefixes and len(answer) >= _WORTH_WAITING_FOR:
-                leader = by_answer.setdefault((source, answer), job)
-            if share_prefixes and leader is job and len(source) >= _WORTH_WAITING_FOR:
-                leader = by_source.setdefault(source, job)
-            (self._leaders if leader is job else leader.followers).append(job)
+            waits = share_prefixes and len(answer) >= _WORTH_WAITING_FOR
+            leader = by_answer.setdefault((source, answer), job) if waits else job
+            (firsts.append if leader is job else leader.lead)(job)
+        for job in firsts:
+            source = job.request.parts[1]
+            waits = share_prefixes and len(source) >= _WORTH_WAITING_FOR
+            leader = by_source.setdefault(source, job) if waits else job
+            (self._leaders.append if leader is job else leader.lead)(job)
 
     async def next(self, patience: float, probing: bool = False) -> Job | None:
         """None once every job is finished. No follower waits longer than `patience` in vain."""
@@ -69,8 +87,26 @@ class CallQueue:
                 await asyncio.wait_for(self._changed.wait(), patience)
                 continue
             for job in list(self._leading):
-                self.tried(job)
+                (self._split if self._chained else self.tried)(job)
         return None
+
+    def heir(self, job: Job) -> Job | None:
+        """The first of its followers, which now leads the others."""
+        self._chained = True
+        self._leading.pop(job, None)
+        chain, job.followers = job.followers, None
+        if not chain:
+            return None
+        heir = _head(chain)
+        if heir.followers:
+            self._leading[heir] = None
+        return heir
+
+    def _split(self, job: Job) -> None:
+        """The far half of a long chain is worth computing its prefix in a second slot."""
+        if (chain := job.followers) and len(chain) > 2:
+            far = [chain.pop() for _ in range(len(chain) // 2)]
+            self._leaders.append(_head(deque(reversed(far))))
 
     def _probe(self, waiting: deque[Job]) -> Job:
         """By turns a job from the far end, in case the samples are at fault, and the one tried most."""
@@ -84,7 +120,7 @@ class CallQueue:
     def tried(self, job: Job) -> None:
         if job.followers:
             self._ready.extend(job.followers)
-            job.followers = []
+            job.followers = None
             del self._leading[job]
             self._changed.set()
 

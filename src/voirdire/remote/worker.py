@@ -129,7 +129,7 @@ class _RemoteDesk:
     async def release(self, owner: str) -> None:
         await self.call("release", owner)
 
-    async def admit(self, judge: str, order: int, worst_cost: float) -> Ticket:
+    async def admit(self, judge: str, order: float, worst_cost: float) -> Ticket:
         return Ticket(*await self.call("admit", judge, order, worst_cost))
 
     async def settle(self, ticket: Ticket, report: Report) -> bool:

@@ -17,12 +17,13 @@ from voirdire.judges.protocol import Question
 from voirdire.judges.providers.chat_wire import ChatWire
 from voirdire.judges.providers.failures import classify
 from voirdire.judges.providers.messages_wire import MessagesWire
+from voirdire.judges.providers.server_facts import llama_slots, ollama_window
 from voirdire.judges.providers.transport import Direct, Transport, Vendor
-from voirdire.judges.providers.window import OLLAMA_LEAST, check_fits, check_uncut, ollama_window
+from voirdire.judges.providers.window import OLLAMA_LEAST, check_fits, check_uncut
 from voirdire.project.judge import TOKEN_LIMITS, VENDOR_KEYS, Judge
 
 _VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
-_FIRST_LIMIT, _OLLAMA_PORT, _SHUNNED_SECONDS = 1024, 11434, 3.0
+_FIRST_LIMIT, _OLLAMA_PORT, _SHUNNED_SECONDS, _PROPS_SECONDS = 1024, 11434, 3.0, 5.0
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Replica:
     transport: Transport
     calls: int = 0
     shunned_until: float = 0
+    slots: int = 0
+    asked_for_slots: asyncio.Future[None] | None = None
 
 
 def _addresses(judge: Judge) -> list[str]:
@@ -57,7 +60,7 @@ def _first_limit(judge: Judge, budgeted: bool) -> int | None:
 
 
 class HttpEngine:
-    paced, at_once = True, 0
+    paced, at_once, separate_slots = True, 0, 0
 
     def __init__(self, judge: Judge, prompter: Prompter, budgeted: bool) -> None:
         self.judge, self.prompter = judge, prompter
@@ -115,12 +118,24 @@ class HttpEngine:
                         windows.append(await ollama_window(replica.transport, replica.url, self.judge.model))
         self._window = min(filter(None, windows), default=OLLAMA_LEAST)
 
+    async def _learn_slots(self, replica: Replica, direct: Direct) -> None:
+        """A `concurrency` above them says that there is more behind the address than this server."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PROPS_SECONDS):
+                replica.slots = await llama_slots(direct, replica.url, self.judge.model)
+        slots = [replica.slots for replica in self.replicas]
+        known = all(slots) and sum(slots) >= (self.judge.concurrency or 0)
+        self.separate_slots = sum(slots) if known else 0
+
     async def close(self) -> None:
         if self._ollama:
             self._ollama.cancel()
             self._ollama = None
         while self.replicas:
-            await self.replicas.pop().transport.close()
+            replica = self.replicas.pop()
+            if replica.asked_for_slots:
+                replica.asked_for_slots.cancel()
+            await replica.transport.close()
 
     async def send(self, request: Request) -> tuple[Reply, Usage]:
         if self._window:
@@ -147,6 +162,10 @@ class HttpEngine:
             await self._meet_ollama()
             check_fits(request, self._window or OLLAMA_LEAST)
             check_uncut(request, result[1].input)
+        if response[1].get("Server") == "llama.cpp" and isinstance(replica.transport, Direct):
+            if not replica.asked_for_slots:
+                replica.asked_for_slots = asyncio.ensure_future(self._learn_slots(replica, replica.transport))
+            await asyncio.shield(replica.asked_for_slots)
         if not result[1].input:  # the server counts nothing, but a budget must
             result = result[0], Usage.guessed(request, result[0])
         return result
@@ -183,5 +202,9 @@ class HttpEngine:
         now = time.monotonic()
         return min(
             self.replicas,
-            key=lambda r: (r.shunned_until > now, (r.calls + 1) * (0.7 if r is usual else 1)),
+            key=lambda r: (
+                r.shunned_until > now,
+                0 < r.slots <= r.calls,
+                (r.calls + 1) * (0.7 if r is usual else 1),
+            ),
         )

@@ -46,7 +46,7 @@ def _revision(model: str, wanted: str | None, local_only: bool) -> str:
 
 
 class LocalEngine:
-    paced, at_once = False, 2 * _GATHERED
+    paced, at_once, separate_slots = False, 2 * _GATHERED, 0
     max_tokens: int | None = None
 
     def __init__(self, judge: Judge, prompter: Prompter, own_prompt: bool, local_only: bool) -> None:

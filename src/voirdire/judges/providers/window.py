@@ -1,12 +1,8 @@
 """Refusing a long prompt where the server would cut it without a word, as Ollama does."""
 
 import re
-from contextlib import suppress
-
-import orjson
 
 from voirdire.judges.engine import Failure, Request, Trouble
-from voirdire.judges.providers.transport import Direct
 
 OLLAMA_LEAST = 4096
 _REPLY_TOKENS, _TEMPLATE_TOKENS = 256, 64
@@ -29,16 +25,3 @@ def check_uncut(request: Request, tokens_read: int) -> None:
     if _REPLY_TOKENS <= tokens_read < 0.8 * sum(len(part.split()) for part in request.parts):
         detail = f"the server cut the prompt to {tokens_read:,} tokens. Raise OLLAMA_CONTEXT_LENGTH"
         raise Failure(Trouble.SAMPLE, "too_long", detail)
-
-
-async def ollama_window(direct: Direct, base_url: str, model: str) -> int | None:
-    """The context that Ollama runs the model with. It tells only once the model is loaded."""
-    root = base_url.removesuffix("/v1")
-    with suppress(Failure, ValueError, LookupError, TypeError):
-        for load in (False, True):
-            if load:
-                await direct.post(f"{root}/api/generate", {"model": model})
-            for entry in orjson.loads((await direct.call("GET", f"{root}/api/ps"))[2])["models"]:
-                if entry["name"] in (model, f"{model}:latest"):
-                    return int(entry["context_length"])
-    return None
