@@ -1,4 +1,4 @@
-"""The order of calls against others, on a real llama-server with four slots.
+"""What shared prefixes save on real models: on llama-server with its four slots, and in `local`.
 
 Usage: python -m benchmarks.prefixes MODEL.gguf [CACHE_MIB]
 
@@ -7,6 +7,7 @@ job for a real model, but all of this one. The default here, 64, holds a small p
 """
 
 import asyncio
+import importlib
 import random
 import re
 import sys
@@ -15,6 +16,7 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from benchmarks import harness, workload
 from benchmarks.projects import write_config
@@ -22,13 +24,15 @@ from voirdire.flows.server import is_up
 from voirdire.guard import Guarded, free_port
 from voirdire.judges.bench import Bench
 from voirdire.judges.engine import Engine, Request
-from voirdire.judges.judgments import cells_of
+from voirdire.judges.judgments import Cell, cells_of
 from voirdire.judges.protocol import Question
 from voirdire.project.settings import load_project
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.read import FIELDS
 
 SLOTS, ANSWERS, CRITERIA = 4, 32, 5
+SHAPES = 4, 1
+LOCAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ORDERS = ["voirdire", "as in the file", "shuffled", "as in the file, one at a time"]
 
 
@@ -65,18 +69,29 @@ async def send_all(engine: Engine, requests: list[Request], at_once: int) -> Non
     await engine.close()
 
 
-def measure(url: str, folder: Path, order: str, models: int) -> tuple[float, float]:
-    """Prompt tokens for each judgment, as the server counts them, and seconds."""
-    judge = {"provider": "vllm", "engine": "llamacpp", "base_url": url, "model": "m", "one_token": True}
+@contextmanager
+def job(judge: dict[str, Any], models: int) -> Iterator[tuple[Bench, list[Cell]]]:
     rubric = [{"id": f"c{n}", "ask": workload.ask(n)} for n in range(CRITERIA)]
-    project = load_project(write_config(folder, samples="none", rubric=rubric, judges={"j": judge}))
     samples = [
         dict.fromkeys(FIELDS) | workload.sample(n, models) | {"sample_id": str(n)} for n in range(ANSWERS)
     ]
-    with Bench(project, load_rubric(project)) as bench:
-        cells, started = cells_of(samples, bench.rubric.rules_for, checks=False), time.perf_counter()
+    with harness.scratch() as folder:
+        project = load_project(write_config(folder, samples="none", rubric=rubric, judges={"j": judge}))
+        with Bench(project, load_rubric(project)) as bench:
+            yield bench, cells_of(samples, bench.rubric.rules_for, checks=False)
+
+
+def judge_all(bench: Bench, cells: list[Cell]) -> None:
+    assert bench.ask("j", cells).result()["score"].count() == len(cells)
+
+
+def on_server(url: str, order: str, models: int) -> tuple[float, float]:
+    """Prompt tokens for each judgment, as the server counts them, and seconds."""
+    judge = {"provider": "vllm", "engine": "llamacpp", "base_url": url, "model": "m", "one_token": True}
+    with job(judge, models) as (bench, cells):
+        started = time.perf_counter()
         if order == "voirdire":
-            assert bench.ask("j", cells).result()["score"].count() == len(cells)
+            judge_all(bench, cells)
         else:
             engine = bench.caller("j").engine
             requests = [engine.request(Question(*cell)) for cell in cells]
@@ -86,13 +101,25 @@ def measure(url: str, folder: Path, order: str, models: int) -> tuple[float, flo
         return computed_tokens(url) / len(cells), time.perf_counter() - started
 
 
+def in_process(models: int, concurrency: int | None) -> float:
+    """Seconds, with the loading of the model but not that of PyTorch."""
+    importlib.import_module("voirdire.judges.providers.local_models")
+    with job({"provider": "local", "model": LOCAL, "concurrency": concurrency}, models) as (bench, cells):
+        started = time.perf_counter()
+        judge_all(bench, cells)
+        return time.perf_counter() - started
+
+
 def main(model: str, cache: str = "64") -> None:
     print("| answers to a context | order | tokens computed for each judgment | s |")
-    for models in (4, 1):
+    for models in SHAPES:
         for order in ORDERS:
             with harness.scratch() as folder, llama_server(folder, model, cache) as url:
-                tokens, seconds = measure(url, folder, order, models)
+                tokens, seconds = on_server(url, order, models)
             print(f"| {models} | {order} | {tokens:.0f} | {seconds:.0f} |", flush=True)
+    print("| answers to a context | `local`, s | one input at a time, s |")
+    for models in SHAPES:
+        print(f"| {models} | {in_process(models, None):.1f} | {in_process(models, 1):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ class Cluster:
                 "loopback nor a private address, nor in allow_hosts. Nothing was sent."
             )
         if not find_spec("prefect_dask"):
-            raise InputError("`runner` needs the extra: pip install 'voirdire[dask]'.")
+            raise InputError("`runner` needs the extra `dask`. In voirdire's checkout: pip install '.[dask]'")
         self._run, self._runner, self._resources = run, runner, resources
 
     def submit(self, job: Assignment) -> PrefectFuture[None] | None:

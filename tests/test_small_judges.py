@@ -1,9 +1,13 @@
 """`local` with real models, and `lexical`."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.support import cli, score, write_project
-from voirdire.judges.providers.local_models import Reading, load_model
+from voirdire.judges.providers.local_inputs import Reading
+from voirdire.judges.providers.local_models import load_model
+from voirdire.judges.providers.prefix_tree import prefix_tree
 from voirdire.store.results import Results
 
 FLAN, NLI, SMOL = (
@@ -60,11 +64,34 @@ def test_a_causal_model_grades(tmp_path):
 def test_batching_and_a_shared_prefix_change_nothing():
     model = load_model(SMOL, None, {"dtype": "float32"}, local_only=False)
     asks = ["Do dogs pay?", "Does the ferry leave at noon, as the timetable says?", "Is it free?"]
-    readings = [Reading(f"{CONTEXT}\n{ask}", ("yes", "no"), shared=CONTEXT) for ask in asks]
+    texts = [f"{CONTEXT}\n{answer}\n{ask}" for answer in (FILLER[:200], FILLER[300:500]) for ask in asks]
+    readings = [Reading(text, ("yes", "no")) for text in (*texts, "Is this alone?")]
     ids = [model.encode(reading) for reading in readings]
     alone = [model.log_odds([reading], [own])[0][0] for reading, own in zip(readings, ids, strict=True)]
+    computed = []
+    model.network.register_forward_pre_hook(lambda _, given: computed.append(given[0].numel()))
     assert [odds[0] for odds in model.log_odds(readings, ids)] == pytest.approx(alone, abs=1e-3)
-    assert len({round(value, 3) for value in alone}) == 3
+    assert len({round(value, 3) for value in alone}) == 7
+    assert sum(computed) < 0.45 * sum(map(len, ids))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=8), max_size=20), st.integers(1, 9))
+def test_every_input_hangs_once_under_its_own_beginning(ids, worth):
+    def below(branch, above):
+        assert branch.start[: len(above)] == above
+        assert all(ids[n][:-1][: len(branch.start)] == branch.start for n in branch.places)
+        return branch.places + [n for longer in branch.branches for n in below(longer, branch.start)]
+
+    assert sorted(below(prefix_tree(ids, worth), [])) == list(range(len(ids)))
+
+
+def test_try_shows_what_each_kind_of_model_reads(tmp_path):
+    rows = [{"context": CONTEXT, "answer": "Dogs travel free."}]
+    judges = {"flan": {"provider": "local", "model": FLAN}, "nli": {"provider": "local", "model": NLI}}
+    shown = cli("try", "-c", write_project(tmp_path, rows, judges=judges, rubric="grounded")).stdout
+    assert f'for flan:\n{CONTEXT}\n\nBased on the paragraph above can we conclude that "Dogs travel' in shown
+    assert f"for nli:\nPremise: {CONTEXT}\nHypothesis: Dogs travel free." in shown
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,9 @@ class Engine(Protocol):
 
     def request(self, question: Question) -> Request | Skipped: ...
 
+    def prompt(self, request: Request) -> str:
+        """What the model reads, for people to see."""
+
     async def open(self) -> None:
         """Called before the first `send`, and so never when all is cached. May raise Failure."""
 

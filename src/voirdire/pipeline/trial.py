@@ -9,6 +9,7 @@ import polars as pl
 from voirdire.errors import InputError, listed, nearest
 from voirdire.files.rows import find_files
 from voirdire.judges.bench import CHECK, Bench
+from voirdire.judges.engine import Request
 from voirdire.judges.judgments import Cell, cells_of, questions_of
 from voirdire.project.settings import Project
 from voirdire.rubric.load import load_rubric
@@ -69,7 +70,7 @@ def _prompts(bench: Bench, cells: list[Cell]) -> dict[tuple[str, str], dict[str,
         prompts = found[cell[0]["sample_id"], cell[1].id] = {}
         for name in bench.providers:
             if (caller := bench.caller(name)) and isinstance(plan := questions_of(cell, caller, None), list):
-                parts = caller.jobs(plan[:1])[0].request.parts
-                if text := "\n\n".join((*parts[:1], "".join(parts[1:]))).strip():
+                request = caller.engine.request(plan[0])
+                if isinstance(request, Request) and (text := caller.engine.prompt(request).strip()):
                     prompts.setdefault(text, []).append(name)
     return found

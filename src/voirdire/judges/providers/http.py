@@ -89,6 +89,9 @@ class HttpEngine:
         shape = "token" if self.judge.one_token else "|".join(options(question.rule))
         return Request(question, self.prompter.parts(question), shape)
 
+    def prompt(self, request: Request) -> str:
+        return f"{request.parts[0]}\n\n{''.join(request.parts[1:])}"
+
     async def open(self) -> None:
         judge = self.judge
         self._key = os.environ.get(self.key_env or "", "").strip() or None

@@ -12,6 +12,7 @@ from voirdire.errors import InputError
 from voirdire.judges.engine import Failure, Reply, Request, Trouble, Usage
 from voirdire.judges.prompt import Prompter, options
 from voirdire.judges.protocol import Question
+from voirdire.judges.providers.local_inputs import Inputs, context_for, is_classifier
 from voirdire.judges.providers.thresholds import SHIPPED
 from voirdire.project.judge import Judge
 
@@ -30,8 +31,8 @@ def _on_model_thread(work: Callable[..., T], *arguments: Any) -> "asyncio.Future
     return asyncio.get_running_loop().run_in_executor(_MODEL_THREAD, work, *arguments)
 
 
-def _revision(model: str, wanted: str | None, local_only: bool) -> str:
-    """The commit of a hub model. One that is already here is not looked up again."""
+def _snapshot(model: str, wanted: str | None, local_only: bool) -> Path:
+    """The folder of a hub model, named after its commit. One that is already here is not looked up again."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
@@ -42,7 +43,7 @@ def _revision(model: str, wanted: str | None, local_only: bool) -> str:
         cure = f"With local_only, download it first: hf download {model}" if local_only else "Check its name"
         problem = f"is neither a folder nor could it be fetched ({type(error).__name__})"
         raise InputError(f"The model {model!r} {problem}. {cure}.") from None
-    return Path(config).parent.name
+    return Path(config).parent
 
 
 class LocalEngine:
@@ -51,15 +52,17 @@ class LocalEngine:
 
     def __init__(self, judge: Judge, prompter: Prompter, own_prompt: bool, local_only: bool) -> None:
         if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-            raise InputError("The provider `local` needs the extra: pip install 'voirdire[local]'.")
+            raise InputError(
+                "The provider `local` needs its extra. In voirdire's checkout: pip install '.[local]'"
+            )
         if unknown := judge.params.keys() - {"device", "dtype", "revision", "temperature", "seed"}:
             raise InputError(f"`local` takes the params device, dtype and revision, not {min(unknown)}.")
         self.judge, self.prompter = judge, prompter
         self._own_prompt, self._local_only = own_prompt, local_only
         is_folder = Path(judge.model).is_dir()
-        self._revision = (
-            None if is_folder else _revision(judge.model, judge.params.get("revision"), local_only)
-        )
+        wanted = judge.params.get("revision")
+        self._folder = Path(judge.model) if is_folder else _snapshot(judge.model, wanted, local_only)
+        self._revision = None if is_folder else self._folder.name
         self.identity: dict[str, Any] = {
             "provider": "local",
             "model": Path(judge.model).name if is_folder else judge.model,
@@ -82,6 +85,18 @@ class LocalEngine:
             parts = template, question.sample["context"], "", question.claim
             return Request(question, parts, json.dumps(["grounding", rule.scale.levels[0].passes]))
         return Request(question, self.prompter.parts(question), "|".join(options(rule)))
+
+    def prompt(self, request: Request) -> str:
+        """Before a long context is cut into windows."""
+        try:
+            entails = is_classifier(
+                json.loads((self._folder / "config.json").read_bytes()).get("architectures")
+            )
+        except (OSError, ValueError):  # `open` says what is wrong with it
+            return ""
+        context = context_for(request)
+        readings = [] if context is None else Inputs(self.prompter, entails).readings(request, context)
+        return "\n\n".join(map(str, readings))
 
     async def open(self) -> None:
         try:

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 from voirdire.judges.engine import Failure, Reply, Request, Trouble, Usage
 from voirdire.judges.prompt import Prompter, tokens
 from voirdire.judges.protocol import Question
-from voirdire.judges.providers.local_models import Model, Reading
+from voirdire.judges.providers.local_inputs import Inputs, Reading, context_for, is_grounding
+from voirdire.judges.providers.local_models import Model
 from voirdire.judges.providers.thresholds import SHIPPED
 from voirdire.project.judge import Judge
-from voirdire.text.claims import is_claim
-from voirdire.text.evidence import evidence_for, halves
+from voirdire.text.evidence import halves
 
-_EVIDENCE_CHARACTERS = 500
 _LEAST_ROOM = 48
 """Tokens that a window must leave for the context."""
 _SURE = 0.99
@@ -31,7 +31,7 @@ class Plan:
 
 class LocalJudge:
     def __init__(self, model: Model, judge: Judge, prompter: Prompter) -> None:
-        self.model, self.prompter = model, prompter
+        self.model, self._inputs = model, Inputs(prompter, model.entails)
         self.window = judge.context_window or model.window
         self._threshold = judge.threshold
         self._shipped = SHIPPED.get(judge.model, 0.5)
@@ -53,17 +53,10 @@ class LocalJudge:
         return results
 
     def _plan(self, request: Request) -> Plan | None:
-        question = request.question
-        grounding = "grounding" in request.shape
-        context = (question.sample["context"] if grounding or "context" in question.rule.show else "") or ""
-        if grounding and question.sentence:
-            if not is_claim(question.claim):
-                return Plan([], grounding)
-            context = evidence_for(question.claim, context, _EVIDENCE_CHARACTERS)
-
-        def ask(window: str) -> list[Reading]:
-            return (self._grounding if grounding else self._general)(question, window)
-
+        context, grounding = context_for(request), is_grounding(request)
+        if context is None:
+            return Plan([], grounding)
+        ask = partial(self._inputs.readings, request)
         if self._size(ask("")) > self.window - (_LEAST_ROOM if context else 0):
             return None
         return Plan(self._windows(context, ask), grounding)
@@ -78,25 +71,6 @@ class LocalJudge:
             if len(context) < 8 or self._size(readings) <= self.window:
                 return [readings]
         return [window for half in halves(context) for window in self._windows(half, ask)]
-
-    def _grounding(self, question: Question, context: str) -> list[Reading]:
-        if self.model.entails:
-            return [Reading(context, hypothesis=question.claim or ".")]
-        text = self.prompter.templates.render("grounding.j2", context=context, claim=question.claim)
-        return [Reading(text, ("yes", "no"), shared=context)]
-
-    def _general(self, question: Question, context: str) -> list[Reading]:
-        rule = question.rule
-        parts = self.prompter.parts(replace(question, sample=question.sample | {"context": context or None}))
-        if not self.model.entails:
-            return [Reading(parts[0] + "\n\n" + "".join(parts[1:]), tuple(tokens(rule)), shared=parts[1])]
-        if rule.fact:
-            return [Reading(question.claim, hypothesis=rule.fact)]
-        premise = parts[1] + (question.claim if question.sentence else parts[2])
-        if rule.scale.binary:
-            return [Reading(premise, hypothesis=f"{rule.ask} Yes.")]
-        levels = (rule.scale.by_value[value] for value in tokens(rule).values())
-        return [Reading(premise, hypothesis=f"{rule.ask} {level.means or level.value}") for level in levels]
 
     def _reply(self, question: Question, plan: Plan, windows: list[list[list[float]]]) -> Reply:
         """The window in which the answer fares best decides: support is needed in only one."""

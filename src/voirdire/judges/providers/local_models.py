@@ -2,27 +2,19 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, takewhile
 from typing import Any
 
 import torch
 import transformers
 
+from voirdire.judges.providers.local_inputs import Reading, is_classifier
+from voirdire.judges.providers.prefix_tree import Branch, prefix_tree
+
 _UNBOUNDED = 10**6
 # T5's positions are relative, and Flan-T5 was tuned on longer inputs than its tokenizer claims.
 _T5_WINDOW = 1024
-
-
-@dataclass
-class Reading:
-    """One input. NLI models read a `hypothesis`; the others choose among `words`."""
-
-    text: str
-    words: tuple[str, ...] = ()
-    hypothesis: str | None = None
-    shared: str = ""
-    """Readings with the same value here begin alike."""
+_SHORTEST_PASS = 1 / 16
+"""A pass through the model, however short, costs about as much as this part of a full batch."""
 
 
 class Model:
@@ -56,16 +48,16 @@ class Model:
     def _logits(
         self, readings: Sequence[Reading], ids: Sequence[list[int]]
     ) -> Iterator[tuple[list[int], Any]]:
-        for places in self._batches(range(len(ids)), ids):
+        for places in self._batches(dict(enumerate(ids))):
             yield places, self._forward([readings[n] for n in places], [ids[n] for n in places])
 
     def _forward(self, readings: list[Reading], ids: list[list[int]]) -> Any:
         raise NotImplementedError
 
-    def _batches(self, places: Sequence[int], ids: Sequence[list[int]]) -> Iterator[list[int]]:
+    def _batches(self, ids: dict[int, list[int]]) -> Iterator[list[int]]:
         """Inputs of like length together, so that little is padding."""
         batch: list[int] = []
-        for place in sorted(places, key=lambda n: len(ids[n])):
+        for place in sorted(ids, key=lambda n: len(ids[n])):
             if self.abandoned:
                 raise RuntimeError("the run has ended")
             if batch and (len(batch) + 1) * len(ids[place]) > self._tokens_at_once:
@@ -133,18 +125,22 @@ class Causal(Model):
     def _logits(
         self, readings: Sequence[Reading], ids: Sequence[list[int]]
     ) -> Iterator[tuple[list[int], Any]]:
-        """What a group has in common is computed once."""
-        ordered = sorted(range(len(ids)), key=lambda n: readings[n].shared)
-        for _, members in groupby(ordered, key=lambda n: readings[n].shared):
-            group = list(members)
-            common = _common_start([ids[n][:-1] for n in group]) if len(group) > 1 else 0
-            cache = None
-            if common:
-                prefix = torch.tensor([ids[group[0]][:common]], device=self.device)
-                cache = self.network(prefix, use_cache=True, logits_to_keep=1).past_key_values
-            rests = [row[common:] for row in ids]
-            for places in self._batches(group, rests):
-                yield places, self._continue(cache, common, [rests[n] for n in places])
+        """The instructions, a context and an answer are each computed once for all that begin with them."""
+        return self._descend(prefix_tree(ids, self._tokens_at_once * _SHORTEST_PASS), ids, None)
+
+    def _descend(
+        self, branch: Branch, ids: Sequence[list[int]], cache: Any
+    ) -> Iterator[tuple[list[int], Any]]:
+        common = len(branch.start)
+        rests = {n: ids[n][common:] for n in branch.places}
+        for places in self._batches(rests):
+            yield places, self._continue(cache, common, [rests[n] for n in places])
+        for longer in branch.branches:
+            tokens = torch.tensor([longer.start[common:]], device=self.device)
+            output = self.network(
+                tokens, past_key_values=copy.deepcopy(cache), use_cache=True, logits_to_keep=1
+            )
+            yield from self._descend(longer, ids, output.past_key_values)
 
     def _continue(self, cache: Any, common: int, rests: list[list[int]]) -> Any:
         tokens, mask = self._padded(rests)
@@ -155,10 +151,6 @@ class Causal(Model):
         last = torch.tensor([len(rest) - 1 for rest in rests], device=self.device)
         output = self.network(tokens, attention_mask=mask, past_key_values=cache, logits_to_keep=last)
         return output.logits.diagonal().T
-
-
-def _common_start(rows: list[list[int]]) -> int:
-    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False)))
 
 
 def _precision(device: torch.device, kind: type[Model]) -> str:
@@ -174,7 +166,7 @@ def load_model(name: str, revision: str | None, params: dict[str, Any], local_on
     config = transformers.AutoConfig.from_pretrained(name, **where)
     kind: type[Model] = Causal
     loader: Any = transformers.AutoModelForCausalLM
-    if any(a.endswith("ForSequenceClassification") for a in config.architectures or ()):
+    if is_classifier(config.architectures):
         kind, loader = Entailment, transformers.AutoModelForSequenceClassification
     elif config.is_encoder_decoder:
         kind, loader = Seq2Seq, transformers.AutoModelForSeq2SeqLM
