@@ -165,7 +165,7 @@ class HttpEngine:
             await self._meet_ollama()
             check_fits(request, self._window or OLLAMA_LEAST)
             check_uncut(request, result[1].input)
-        if response[1].get("Server") == "llama.cpp" and isinstance(replica.transport, Direct):
+        if isinstance(replica.transport, Direct) and response[1].get("Server") == "llama.cpp":
             if not replica.asked_for_slots:
                 replica.asked_for_slots = asyncio.ensure_future(self._learn_slots(replica, replica.transport))
             await asyncio.shield(replica.asked_for_slots)
