@@ -91,9 +91,11 @@ def timed(*command: object, cwd: Path | None = None) -> Timing:
         return Timing(seconds, usage.ru_maxrss / 1024, output.read())
 
 
-def load_project(folder: Path, samples: int, judges: dict[str, dict[str, Any]], criteria: int = 5) -> Path:
+def load_project(
+    folder: Path, samples: int, judges: dict[str, dict[str, Any]], criteria: int = 5, **keys: Any
+) -> Path:
     config = workload.write(folder, samples, criteria, 0, [])
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"judges": judges}))
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"judges": judges} | keys))
     return config
 
 

@@ -1,6 +1,7 @@
 """The Python API, under a real Prefect server."""
 
 import asyncio
+import gc
 import json
 import os
 import subprocess
@@ -15,6 +16,8 @@ from benchmarks.workload import ask
 from tests.serving import Api, project
 from tests.support import ROOT, wait_until
 from voirdire import telemetry
+from voirdire.pipeline.run import Run
+from voirdire.project.settings import load_project
 
 
 def verdicts(frame):
@@ -52,6 +55,18 @@ def test_inside_a_running_event_loop(prefect, sim, tmp_path, monkeypatch):
 
     asyncio.run(notebook())
     assert sim.calls() == 40
+
+
+@pytest.mark.parametrize(("own", "during"), [(700, 50_000), (0, 0), (90_000, 90_000)])
+def test_a_run_collects_garbage_rarely_and_leaves_the_thresholds_as_found(sim, tmp_path, own, during):
+    settings, before = load_project(project(tmp_path, {"a": sim.judge()})), gc.get_threshold()
+    gc.set_threshold(own, 11, 12)
+    try:
+        with Run(settings):
+            assert gc.get_threshold()[0] == during
+        assert gc.get_threshold() == (own, 11, 12)
+    finally:
+        gc.set_threshold(*before)
 
 
 def test_a_shortfall_warns_and_nothing_rated_raises(prefect, sim, tmp_path):

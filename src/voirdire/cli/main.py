@@ -1,6 +1,5 @@
 """The `voirdire` command."""
 
-import gc
 import io
 import os
 import sys
@@ -11,6 +10,7 @@ import typer
 
 from voirdire.cli import compare, gold, query, releases, run, serve, start, studies, trial, viewer
 from voirdire.errors import Exit, VoirdireError
+from voirdire.garbage import rare_collections
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -50,11 +50,11 @@ def _about(
 
 def main() -> None:
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "INFO" if "serve" in sys.argv[1:2] else "CRITICAL")
-    gc.set_threshold(50_000, 20, 100)  # a run makes millions of small objects, and hardly a cycle
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name="voirdire")
+        with rare_collections():
+            app(prog_name="voirdire")
     except (VoirdireError, OSError) as error:
         from voirdire.cli.display import complain
 

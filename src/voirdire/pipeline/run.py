@@ -15,6 +15,7 @@ from voirdire.analysis.gate import baseline
 from voirdire.analysis.statistics import Tables, statistics, statistics_key
 from voirdire.digest import digest, file_digest
 from voirdire.errors import listed
+from voirdire.garbage import rare_collections
 from voirdire.gold.catalog import Catalog
 from voirdire.gold.collect import collect_gold
 from voirdire.judges.bench import Bench
@@ -47,6 +48,7 @@ class Run:
         self.rubric = load_rubric(project)
         self._resources = ExitStack()
         self._resources.enter_context(project.out.locked(wait))
+        self._resources.enter_context(rare_collections())
         self.summary = Summary(new_run_id(), flow)
         self.alerts: list[dict[str, Any]] = []
         self._final: dict[str, list[Assignment]] = {}

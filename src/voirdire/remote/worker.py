@@ -12,6 +12,7 @@ import aiohttp
 
 from voirdire.digest import code_digest
 from voirdire.errors import VoirdireError
+from voirdire.garbage import rare_collections
 from voirdire.judges.clerk import History, Report, Ticket
 from voirdire.judges.engine import Failure
 from voirdire.judges.providers.build import build_caller
@@ -38,7 +39,8 @@ class Line:
 
     def judge(self, key: str) -> None:
         try:
-            asyncio.run(self._judge(key))
+            with rare_collections():
+                asyncio.run(self._judge(key))
         except (aiohttp.ClientError, OSError) as error:
             if refusal := _REFUSALS.get(getattr(error, "status", 0)):
                 raise VoirdireError(f"{_me()} {refusal}.") from None
