@@ -24,7 +24,7 @@ from voirdire.pipeline.run import Run
 from voirdire.project.settings import load_project
 from voirdire.remote import worker
 from voirdire.remote.switchboard import _Connection, switchboard
-from voirdire.remote.wire import CODE, TOKEN, read_call
+from voirdire.remote.wire import CODE, TOKEN, read_calls
 from voirdire.remote.worker import Line
 from voirdire.tasks.steps import judge_shard
 
@@ -112,6 +112,16 @@ def test_the_budget_holds_across_workers(board, sim):
     assert seat.spent.calls == sim.calls() < 80
 
 
+def test_a_worker_asks_for_many_slots_in_one_message(board, sim, monkeypatch):
+    run, line, keys = board(sim.judge(concurrency=64))
+    sent, packed = [], worker.packed
+    monkeypatch.setattr(worker, "packed", lambda message: sent.append(message[0]) or packed(message))
+    line.judge(keys[0])
+    methods = [method for calls in sent for _, method, _ in calls]
+    assert methods.count("admit") < methods.count("settle") == sim.calls() == 20
+    assert run.docket.bench.clerk.seats["a"].pace.held == 0
+
+
 def test_failures_travel_both_ways(board, sim):
     run, line, keys = board(sim.judge("patchy"), retries=0)
     job = run.docket.unfiled(keys[0])
@@ -131,8 +141,8 @@ def test_a_lost_worker_gives_back_its_claims_slots_and_progress(board, sim):
         async with aiohttp.ClientSession() as session:
             websocket = await session.ws_connect(f"{line.url}/{keys[0]}", headers=headers)
             await websocket.receive()
-            for call in [("claim", ("me", [b"key"])), ("admit", ("a", 0, 0.0)), ("admit", ("a", 0, 0.0))]:
-                await websocket.send_bytes(pickle.dumps((0, *call, 7.0)))
+            calls = [(0, "claim", ("me", [b"key"])), *[(1, "admit", ("a", 0, 0.0, 5))] * 2]
+            await websocket.send_bytes(pickle.dumps((calls, 7.0)))
             await websocket.receive()
             await websocket.receive()
 
@@ -184,7 +194,7 @@ def test_the_task_is_retried_when_the_line_drops_and_only_then(prefect, board, s
 
 def test_a_worker_can_send_records_alone():
     with pytest.raises(pickle.UnpicklingError, match="getpid"):
-        read_call(pickle.dumps(os.getpid))
+        read_calls(pickle.dumps(os.getpid))
 
 
 def test_local_only_refuses_a_scheduler_outside(prefect, sim, tmp_path, monkeypatch):

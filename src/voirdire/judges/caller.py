@@ -112,9 +112,11 @@ class Caller:
                 try:
                     await self._open()
                     while job := await queue.next(patience, probing):
-                        ticket = await self._admit(job.request, errand.order)
-                        patience, probing = ticket.patience, ticket.probe
-                        calls.create_task(self._keep_slot(job, ticket, queue, tick))
+                        first, *others = await self._admit(job.request, errand.order, 1 + queue.waiting)
+                        patience, probing = first.patience, first.probe
+                        calls.create_task(self._keep_slot(job, first, queue, tick))
+                        for ticket in others:
+                            calls.create_task(self._keep_slot(queue.take(), ticket, queue, tick))
                 except Failure as failure:
                     stop = failure
                     await self.desk.stop(self.name, failure)
@@ -130,17 +132,22 @@ class Caller:
         self._opening = self._opening or asyncio.ensure_future(self.engine.open())
         await asyncio.shield(self._opening)
 
-    async def _admit(self, request: Request, order: float) -> Ticket:
+    async def _admit(self, request: Request, order: float, most: int = 1) -> list[Ticket]:
+        """Under a budget, a ticket is good for this request alone."""
+        if not self.budgeted:
+            return await self.desk.admit(self.name, order, 0.0, most)
+        self._limit_tokens(request)
+        return await self.desk.admit(self.name, order, self.tariff.at_most(request), 1)
+
+    def _limit_tokens(self, request: Request) -> None:
         request.max_tokens = request.max_tokens or self.engine.max_tokens
-        worst = self.tariff.at_most(request) if self.budgeted else 0.0
-        return await self.desk.admit(self.name, order, worst)
 
     async def _keep_slot(self, job: Job, ticket: Ticket, queue: CallQueue, tick: Tick) -> None:
         """Tries the job, and then those that belong in the same slot of the server."""
         while heir := await self._try(job, ticket, queue, tick):
             job = heir
             try:  # before every shard, and before the chains that were set aside earlier
-                ticket = await self._admit(job.request, -1 - ticket.started)
+                [ticket] = await self._admit(job.request, -1 - ticket.started)
             except Failure:
                 return queue.again(job, 0)  # `_call` takes it, and meets the same failure
         return None
@@ -149,6 +156,7 @@ class Caller:
         """The job to send next, if it should find this one's prompt in its slot."""
         request = job.request
         sample_id = request.question.sample["sample_id"]
+        self._limit_tokens(request)
         try:
             reply, usage = await self.engine.send(request)
         except Failure as failure:

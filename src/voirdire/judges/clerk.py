@@ -52,8 +52,11 @@ class Desk(Protocol):
 
     async def release(self, owner: str) -> None: ...
 
-    async def admit(self, judge: str, order: float, worst_cost: float) -> Ticket:
-        """Waits for a free slot; the lowest order goes first. Raises Failure once the judge is stopped."""
+    async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
+        """Waits for a free slot, and takes up to `most` if more are free. The lowest order goes first.
+
+        Raises Failure once the judge is stopped.
+        """
 
     async def settle(self, ticket: Ticket, report: Report) -> bool:
         """True if a failed try is not to be held against its judgment."""
@@ -113,7 +116,7 @@ class Clerk:
         seat.stopped = seat.stopped or failure
         seat.wake()
 
-    async def admit(self, judge: str, order: float, worst_cost: float) -> Ticket:
+    async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
         seat, loop = self.seats[judge], asyncio.get_running_loop()
         while True:
             now = loop.time()
@@ -136,11 +139,15 @@ class Clerk:
                 del seat.waiting[future]
         if paused:
             paused.probing(now)
-        while now in seat.calls:
-            now += 1e-6
-        seat.calls.add(now)
-        self.budget.reserve(worst_cost)
-        return Ticket(judge, seat.pace.take(), now, worst_cost, bool(paused), seat.pace.patience)
+        most = 1 if paused else min(most, seat.pace.limit - seat.pace.held)
+        tickets: list[Ticket] = []
+        while len(tickets) < most and self.budget.fits(worst_cost):
+            while now in seat.calls:
+                now += 1e-6
+            seat.calls.add(now)
+            self.budget.reserve(worst_cost)
+            tickets.append(Ticket(judge, seat.pace.take(), now, worst_cost, bool(paused), seat.pace.patience))
+        return tickets
 
     async def settle(self, ticket: Ticket, report: Report) -> bool:
         seat, loop = self.seats[ticket.judge], asyncio.get_running_loop()

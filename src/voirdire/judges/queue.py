@@ -74,14 +74,23 @@ class CallQueue:
             leader = by_source.setdefault(source, job) if waits else job
             (self._leaders.append if leader is job else leader.lead)(job)
 
+    @property
+    def waiting(self) -> int:
+        """How many jobs `take` can give."""
+        return len(self._ready) + len(self._leaders) + len(self._late)
+
+    def take(self, probing: bool = False) -> Job:
+        waiting = self._ready or self._leaders or self._late
+        job = self._probe(waiting) if probing else waiting.popleft()
+        if job.followers:
+            self._leading[job] = None
+        return job
+
     async def next(self, patience: float, probing: bool = False) -> Job | None:
         """None once every job is finished. No follower waits longer than `patience` in vain."""
         while self.unfinished:
-            if waiting := self._ready or self._leaders or self._late:
-                job = self._probe(waiting) if probing else waiting.popleft()
-                if job.followers:
-                    self._leading[job] = None
-                return job
+            if self.waiting:
+                return self.take(probing)
             self._changed.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), patience)

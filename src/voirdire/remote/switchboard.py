@@ -16,7 +16,7 @@ from voirdire.judges.engine import Failure
 from voirdire.pipeline.docket import Docket
 from voirdire.pipeline.shards import Assignment
 from voirdire.project.sovereignty import is_inside
-from voirdire.remote.wire import CODE, HEARTBEAT_SECONDS, TOKEN, Papers, packed, read_call
+from voirdire.remote.wire import CODE, HEARTBEAT_SECONDS, TOKEN, Call, Papers, packed, read_calls
 from voirdire.remote.worker import Line
 from voirdire.rubric.rubric import Rubric
 
@@ -93,7 +93,7 @@ class _Connection:
                 await self.websocket.send_bytes(await asyncio.to_thread(self._papers))
             async for message in self.websocket:
                 if message.type is WSMsgType.BINARY:
-                    await self._take(*read_call(message.data))
+                    await self._take(*read_calls(message.data))
         finally:
             await self._take_back()
 
@@ -103,25 +103,32 @@ class _Connection:
         brief, identity = bench.briefs[job.judge], bench.identities[job.judge]
         return packed(Papers(brief, identity, rubric, job, self.docket.read(job)))
 
-    async def _take(self, number: int, method: str, arguments: tuple[Any, ...], done: float) -> None:
+    async def _take(self, calls: list[Call], done: float) -> None:
         self.docket.done[self.job.judge] += done - self._done
         self._done = done
-        if method == "admit":  # the only one that waits, perhaps for this worker's next message
-            task = asyncio.create_task(self._answer(number, method, arguments))
-            self._admitting.add(task)
-            task.add_done_callback(self._admitting.discard)
-        else:
-            await self._answer(number, method, arguments)
+        at_once = []
+        for call in calls:
+            if call[1] == "admit":  # the only one that waits, perhaps for this worker's next message
+                task = asyncio.create_task(self._answer([call]))
+                self._admitting.add(task)
+                task.add_done_callback(self._admitting.discard)
+            else:
+                at_once.append(call)
+        if at_once:
+            await self._answer(at_once)
 
-    async def _answer(self, number: int, method: str, arguments: tuple[Any, ...]) -> None:
-        try:
-            answer = await self._do(method, *arguments)
-        except Failure as failure:
-            answer = failure
-        except Exception as error:  # a full disk, say: the worker's task fails with it, and so the run
-            answer = RuntimeError(f"{type(error).__name__}: {error}")
+    async def _answer(self, calls: list[Call]) -> None:
+        answers = []
+        for number, method, arguments in calls:
+            try:
+                answer = await self._do(method, *arguments)
+            except Failure as failure:
+                answer = failure
+            except Exception as error:  # a full disk, say: the worker's task fails with it, and so the run
+                answer = RuntimeError(f"{type(error).__name__}: {error}")
+            answers.append((number, answer))
         with suppress(ConnectionError):
-            await self.websocket.send_bytes(packed((number, answer)))
+            await self.websocket.send_bytes(packed(answers))
 
     async def _do(self, method: str, *arguments: Any) -> Any:
         match method:
@@ -132,10 +139,11 @@ class _Connection:
                 self._owners.discard(arguments[0])
                 return await self.clerk.release(*arguments)
             case "admit":
-                self._tickets.add(ticket := await self.clerk.admit(*arguments))
+                tickets = await self.clerk.admit(*arguments)
+                self._tickets.update(tickets)
                 if self._ended:
                     self._abandon_calls()
-                return ticket
+                return tickets
             case "settle":
                 self._tickets.remove(arguments[0])
                 return await self.clerk.settle(*arguments)

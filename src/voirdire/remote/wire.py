@@ -16,8 +16,8 @@ from voirdire.samples.read import Sample
 TOKEN, CODE = "X-Voirdire-Token", "X-Voirdire-Code"
 """Headers. Both ends must run the same code, which is this format's version."""
 HEARTBEAT_SECONDS = 30.0
-Call = tuple[int, str, tuple[Any, ...], float]
-"""A number, a method's name, its arguments, and how many judgments the worker has done by now."""
+Call = tuple[int, str, tuple[Any, ...]]
+"""A number, a method's name and its arguments."""
 _FROM_WORKERS = {(c.__module__, c.__name__): c for c in (Ticket, Report, Reply, Failure, Trouble, Usage)}
 
 
@@ -47,7 +47,10 @@ class _Wary(pickle.Unpickler):
         return _FROM_WORKERS[module, name]
 
 
-def read_call(data: bytes) -> Call:
-    """Builds plain records alone, so that no worker can run code where the results are kept."""
-    call: Call = _Wary(io.BytesIO(data)).load()
-    return call
+def read_calls(data: bytes) -> tuple[list[Call], float]:
+    """The calls, and how many judgments the worker has done by now.
+
+    Builds plain records alone, so that no worker can run code where the results are kept.
+    """
+    calls, done = _Wary(io.BytesIO(data)).load()
+    return calls, done

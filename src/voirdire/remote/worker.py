@@ -5,6 +5,7 @@ import itertools
 import pickle
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +18,7 @@ from voirdire.judges.clerk import History, Report, Ticket
 from voirdire.judges.engine import Failure
 from voirdire.judges.providers.build import build_caller
 from voirdire.pipeline.docket import judge_assignment
-from voirdire.remote.wire import CODE, HEARTBEAT_SECONDS, TOKEN, Papers, packed
+from voirdire.remote.wire import CODE, HEARTBEAT_SECONDS, TOKEN, Call, Papers, packed
 
 _REFUSALS = {
     401: "has the wrong token",
@@ -96,6 +97,8 @@ class _RemoteDesk:
         self._websocket = websocket
         self._numbers = itertools.count()
         self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._unsent: list[Call] = []
+        self._sending: asyncio.Task[None] | None = None
         self._done = 0.0
         self._lost = False
 
@@ -106,9 +109,9 @@ class _RemoteDesk:
         """Until the line drops."""
         try:
             while True:
-                number, answer = await _receive(self._websocket)
-                if not (future := self._waiting.pop(number)).done():
-                    future.set_result(answer)
+                for number, answer in await _receive(self._websocket):
+                    if not (future := self._waiting.pop(number)).done():
+                        future.set_result(answer)
         finally:
             self._lost = True
             for future in self._waiting.values():
@@ -119,10 +122,22 @@ class _RemoteDesk:
             raise ConnectionResetError
         number = next(self._numbers)
         future = self._waiting[number] = asyncio.get_running_loop().create_future()
-        await self._websocket.send_bytes(packed((number, method, arguments, self._done)))
+        if not self._unsent:
+            self._sending = asyncio.create_task(self._send())
+        self._unsent.append((number, method, arguments))
         if isinstance(answer := await future, Exception):
             raise answer
         return answer
+
+    async def _send(self) -> None:
+        """One message for the calls that were made together, and so one commit for their replies."""
+        calls, self._unsent = self._unsent, []
+        try:
+            await self._websocket.send_bytes(packed((calls, self._done)))
+        except Exception as error:
+            for number, *_ in calls:
+                with suppress(KeyError, asyncio.InvalidStateError):
+                    self._waiting[number].set_result(error)
 
     async def claim(self, owner: str, keys: Sequence[bytes]) -> tuple[History, set[bytes]]:
         history, taken = await self.call("claim", owner, keys)
@@ -131,8 +146,8 @@ class _RemoteDesk:
     async def release(self, owner: str) -> None:
         await self.call("release", owner)
 
-    async def admit(self, judge: str, order: float, worst_cost: float) -> Ticket:
-        return Ticket(*await self.call("admit", judge, order, worst_cost))
+    async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
+        return list(await self.call("admit", judge, order, worst_cost, most))
 
     async def settle(self, ticket: Ticket, report: Report) -> bool:
         return bool(await self.call("settle", ticket, report))
