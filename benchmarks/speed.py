@@ -14,8 +14,11 @@ from benchmarks.harness import VOIRDIRE, Simulator, scratch, simulator, timed
 
 # Each is timed at two sizes, whose difference is some twenty seconds of its own work.
 SMALL = 200
+# Those without packages are voirdire's providers.
 TOOLS = {
-    "voirdire": (16_400, []),
+    "vllm": (16_400, []),
+    "openai": (8_200, []),
+    "anthropic": (8_200, []),
     "curator": (4_100, ["bespokelabs-curator"]),
     "phoenix": (1_025, ["arize-phoenix-evals", "openai"]),
     "inspect": (492, ["inspect-ai", "openai"]),
@@ -33,8 +36,10 @@ def install(peers: Path) -> None:
 def judge(tool: str, samples: int, sim: Simulator, peers: Path) -> float:
     """Seconds for the whole process, whose scores are checked."""
     with scratch() as folder:
-        harness.load_project(folder, samples, {"steady": sim.judge(concurrency=64)})
-        if tool == "voirdire":
+        ours = not TOOLS[tool][1]
+        entry = sim.judge(provider=tool if ours else "vllm", concurrency=64)
+        harness.load_project(folder, samples, {"steady": entry})
+        if ours:
             seconds = timed(*VOIRDIRE, "run", cwd=folder).seconds
             harness.check_scores(folder, samples)
             return seconds
@@ -61,15 +66,16 @@ def measure(tool: str, peers: Path) -> tuple[float, float, float]:
 def main(peers: Path) -> None:
     install(peers)
     print(
-        "| tool | ms for each added judgment | against voirdire | prompt characters computed | s "
+        "| tool | ms for each added judgment | against the first | prompt characters computed | s "
         "for 1,000 judgments |"
     )
     ours = None
     with harness.running_prefect():
-        for tool in TOOLS:
+        for tool, (_, packages) in TOOLS.items():
             each, computed, small = measure(tool, peers)
             ours = ours or each
-            print(f"| {tool} | {each:.3f} | {each / ours:.1f}x | {computed:.0f} | {small:.1f} |", flush=True)
+            name = tool if packages else f"voirdire, `{tool}`"
+            print(f"| {name} | {each:.3f} | {each / ours:.1f}x | {computed:.0f} | {small:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
