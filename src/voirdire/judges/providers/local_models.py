@@ -137,10 +137,8 @@ class Causal(Model):
             yield places, self._continue(cache, common, [rests[n] for n in places])
         for longer in branch.branches:
             tokens = torch.tensor([longer.start[common:]], device=self.device)
-            output = self.network(
-                tokens, past_key_values=copy.deepcopy(cache), use_cache=True, logits_to_keep=1
-            )
-            yield from self._descend(longer, ids, output.past_key_values)
+            output = self.network(tokens, cache=copy.deepcopy(cache), use_cache=True, logits_to_keep=1)
+            yield from self._descend(longer, ids, output.cache)
 
     def _continue(self, cache: Any, common: int, rests: list[list[int]]) -> Any:
         tokens, mask = self._padded(rests)
@@ -149,7 +147,7 @@ class Causal(Model):
             cache.batch_repeat_interleave(len(rests))
         mask = torch.nn.functional.pad(mask, (common, 0), value=1)
         last = torch.tensor([len(rest) - 1 for rest in rests], device=self.device)
-        output = self.network(tokens, attention_mask=mask, past_key_values=cache, logits_to_keep=last)
+        output = self.network(tokens, attention_mask=mask, cache=cache, logits_to_keep=last)
         return output.logits.diagonal().T
 
 
