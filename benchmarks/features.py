@@ -127,7 +127,6 @@ def on_odd_shapes(sim: harness.Simulator) -> None:
         return [{"id": f"c{c}", "ask": workload.ask(c)} for c in range(n)]
 
     words = [{"id": "short", "check": "word_count", "max": 90}]
-    run("10 judgments", samples(2), asks(5))
     for provider in ("vllm", "openai", "anthropic"):
         run(f"20,000 judgments through `{provider}`", samples(4000), asks(5), provider=provider)
     run("20,000 judgments on 500 criteria", samples(40), asks(500))
