@@ -22,7 +22,7 @@ from benchmarks.harness import VOIRDIRE, scratch, simulator, timed
 from benchmarks.projects import write_config
 from benchmarks.scale import PORT
 from benchmarks.simulator import truth
-from voirdire.guard import Guarded, free_port
+from voirdire.guard import free_port
 
 PAGES = [
     "/",
@@ -52,15 +52,13 @@ def call(name: str, work: Callable[[], object]) -> None:
 
 def pages(folder: Path) -> None:
     url = f"http://127.0.0.1:{(port := free_port())}"
-    server = Guarded([*VOIRDIRE, "view", "-c", str(folder), "--port", str(port)], folder / "view.log")
-    try:
-        while server.running() and "http://" not in server.log.read_text():
-            time.sleep(0.1)
+    log = folder / "view.log"
+    with harness.listening(
+        [*VOIRDIRE, "view", "-c", folder], port, log, lambda: "http://" in log.read_text()
+    ):
         time.sleep(1)
         for page in PAGES:
             call(f"viewer `{page}`", lambda page=page: urllib.request.urlopen(url + page).read())
-    finally:
-        server.stop()
 
 
 def on_large_results(folder: Path) -> None:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,17 +42,24 @@ class Simulator:
 
 
 @contextmanager
-def simulator(folder: Path, *flags: object, port: int | None = None) -> Iterator[Simulator]:
-    port = port or free_port()
-    script = str(Path(__file__).with_name("simulator.py"))
-    server = Guarded([sys.executable, script, "--port", str(port), *map(str, flags)], folder / "sim.log")
+def listening(command: list[object], port: int, log: Path, ready: Callable[[], bool]) -> Iterator[None]:
+    """A server on the port, from when it is `ready` to the end of the block."""
+    server = Guarded([*map(str, command), "--port", str(port)], log)
     try:
-        while not is_up(f"http://127.0.0.1:{port}"):
-            assert server.running(), server.log.read_text()
+        while not ready():
+            assert server.running(), log.read_text()
             time.sleep(0.05)
-        yield Simulator(port)
+        yield
     finally:
         server.stop()
+
+
+@contextmanager
+def simulator(folder: Path, *flags: object, port: int | None = None) -> Iterator[Simulator]:
+    port = port or free_port()
+    command = [sys.executable, Path(__file__).with_name("simulator.py"), *flags]
+    with listening(command, port, folder / "sim.log", lambda: is_up(f"http://127.0.0.1:{port}")):
+        yield Simulator(port)
 
 
 @contextmanager

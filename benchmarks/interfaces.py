@@ -8,7 +8,6 @@ A deployment's time is from the request to the final state, so it includes the w
 import os
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +18,7 @@ from distributed import LocalCluster
 from benchmarks import harness
 from benchmarks.harness import VOIRDIRE, Simulator, scratch, simulator, timed
 from voirdire.flows.server import using
-from voirdire.guard import Guarded, free_port
+from voirdire.guard import free_port
 
 TINY = 2
 OTHER_FLOWS = "rescore", "validate", "audit", "probe", "release"
@@ -28,16 +27,12 @@ OTHER_FLOWS = "rescore", "validate", "audit", "probe", "release"
 @contextmanager
 def serving(folder: Path) -> Iterator[None]:
     """While it is up, the command and the API use its server too."""
-    port = free_port()
-    server = Guarded([*VOIRDIRE, "serve", "-c", str(folder), "--port", str(port)], folder / "serve.log")
-    try:
-        while "Ctrl-C" not in server.log.read_text():
-            assert server.running(), server.log.read_text()
-            time.sleep(0.1)
-        with using(f"http://127.0.0.1:{port}/api"):
-            yield
-    finally:
-        server.stop()
+    port, log = free_port(), folder / "serve.log"
+    with (
+        harness.listening([*VOIRDIRE, "serve", "-c", folder], port, log, lambda: "Ctrl-C" in log.read_text()),
+        using(f"http://127.0.0.1:{port}/api"),
+    ):
+        yield
 
 
 def deployed(flow: str) -> float:

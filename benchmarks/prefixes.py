@@ -21,7 +21,7 @@ from typing import Any
 from benchmarks import harness, workload
 from benchmarks.projects import write_config
 from voirdire.flows.server import is_up
-from voirdire.guard import Guarded, free_port
+from voirdire.guard import free_port
 from voirdire.judges.bench import Bench
 from voirdire.judges.engine import Engine, Request
 from voirdire.judges.judgments import Cell, cells_of
@@ -39,15 +39,9 @@ ORDERS = ["voirdire", "as in the file", "shuffled", "as in the file, one at a ti
 @contextmanager
 def llama_server(folder: Path, model: str, cache: str) -> Iterator[str]:
     url = f"http://127.0.0.1:{(port := free_port())}"
-    command = ["llama-server", "--model", model, "--port", str(port), "--metrics", "--cache-ram", cache]
-    server = Guarded(command, folder / "llama.log")
-    try:
-        while not is_up(url):
-            assert server.running(), server.log.read_text()
-            time.sleep(0.1)
+    command = ["llama-server", "--model", model, "--metrics", "--cache-ram", cache]
+    with harness.listening(command, port, folder / "llama.log", lambda: is_up(url)):
         yield url
-    finally:
-        server.stop()
 
 
 def computed_tokens(url: str) -> float:
