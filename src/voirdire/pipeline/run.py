@@ -1,6 +1,5 @@
 """One run, from reading the input to publishing."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -27,6 +26,7 @@ from voirdire.project.settings import Project
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.extract import extract
 from voirdire.store.duck import parquet
+from voirdire.store.ownership import refuse_foreign_files, remove_work_files
 from voirdire.store.rules import criteria_rows
 from voirdire.store.snapshot import drafting, new_run_id
 
@@ -46,6 +46,7 @@ class Run:
         for name in only:
             project.judge(name)
         self.rubric = load_rubric(project)
+        refuse_foreign_files(project.out)
         self._resources = ExitStack()
         self._resources.enter_context(project.out.locked(wait))
         self._resources.enter_context(rare_collections())
@@ -171,11 +172,6 @@ class Run:
         tables = tables | {"alerts": tables["alerts"] + self.alerts}
         conclude(self.draft, tables, summary, self.project, bench.journal, self.only or None)
         if summary.published:
-            self._tidy()
+            used = [*self.docket.files.values(), self.docket.samples.path, self.draft.scratch]
+            remove_work_files(self.project.out, but=used)
         return summary
-
-    def _tidy(self) -> None:
-        """Removes the work files that this run had no use for, and what killed runs left behind."""
-        used = {*self.docket.files.values(), self.docket.samples.path, self.draft.scratch}
-        for path in set(self.project.out.work.iterdir()) - used:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -46,7 +46,7 @@ class Output:
 
     @property
     def work(self) -> Path:
-        """Derived files, which may be deleted at any time between runs."""
+        """Derived files, which may be deleted between runs. The user may have files of their own here."""
         return self.folder / "work"
 
     @contextmanager
@@ -55,7 +55,7 @@ class Output:
         from filelock import FileLock, Timeout
 
         self.work.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / ".lock", thread_local=False)
+        lock = FileLock(self.folder / ".voirdire.lock", thread_local=False)
         try:
             lock.acquire(blocking=wait)
         except Timeout:

@@ -1,8 +1,10 @@
-"""Publishing: a complete DuckDB file, then one atomic swap of the link that names it."""
+"""Publishing: a complete DuckDB file, then one atomic swap of `results.duckdb`."""
 
+import filecmp
 import os
 import re
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +16,7 @@ import polars as pl
 
 from voirdire.project.output import Output
 from voirdire.store.duck import Db, identifier, literal, script, workspace, writing
+from voirdire.store.ownership import SCRATCH_PREFIX, refuse_foreign_files
 
 Rows = Sequence[Mapping[str, Any]]
 _NAME = re.compile(r"(\d{8}-\d{6})-\w+\.duckdb")
@@ -28,6 +31,17 @@ def _stamp(snapshot: Path) -> float | None:
     """Published files get the time in their name as their mtime, so that an edit shows."""
     named = _NAME.fullmatch(snapshot.name)
     return named and datetime.strptime(named[1] + "Z", "%Y%m%d-%H%M%S%z").timestamp()
+
+
+def _is_untouched(snapshot: Path) -> bool:
+    """Some file systems keep only even seconds."""
+    stamp = _stamp(snapshot)
+    return bool(stamp and snapshot.stat().st_mtime in (stamp, stamp // 2 * 2) and not _log(snapshot).exists())
+
+
+def _log(database: Path) -> Path:
+    """Where DuckDB keeps what was written to a file that is still open, or was not closed cleanly."""
+    return Path(f"{database}.wal")
 
 
 def insert(db: Db, table: str, rows: Rows | pl.DataFrame) -> None:
@@ -53,25 +67,40 @@ class Draft:
         snapshot = self.out.snapshots / f"{self.run_id}.duckdb"
         os.utime(self._file, (stamp := _stamp(snapshot) or 0, stamp))
         self._file.replace(snapshot)
-        link, current = self._file.with_name("link"), self.out.results
-        if current.exists() and not current.is_symlink():  # the folder was copied without its links
-            for file in self.out.folder.glob("results.duckdb*"):
-                os.link(file, self.out.snapshots / f"before-{self.run_id}-{file.name}")
-        link.symlink_to(snapshot.relative_to(self.out.folder))
-        link.replace(current)
+        next_results = self._file.with_name("next")
+        try:
+            next_results.symlink_to(snapshot.relative_to(self.out.folder))
+        except OSError:  # the file system has no links
+            shutil.copyfile(snapshot, next_results)
+        self._keep_edits()
+        next_results.replace(self.out.results)
         self._prune(snapshot, keep)
+
+    def _keep_edits(self) -> None:
+        """Where the results are a file and not a link, an analyst may have written to that file."""
+        current, kept = self.out.results, self.out.snapshots / f"before-{self.run_id}-results.duckdb"
+        if current.is_symlink() or not current.exists():
+            return
+        snapshots = sorted(self.out.snapshots.glob("*.duckdb"), reverse=True)
+        if _log(current).exists() or not any(filecmp.cmp(current, snapshot) for snapshot in snapshots):
+            shutil.copyfile(current, kept)
+        if _log(current).exists():
+            _log(current).replace(_log(kept))
 
     def _prune(self, newest: Path, keep: int) -> None:
         """A snapshot that an analyst has written to is theirs, and stays."""
         older = sorted(set(self.out.snapshots.glob("*.duckdb")) - {newest}, reverse=True)
-        untouched = [s for s in older if s.stat().st_mtime == _stamp(s) and not Path(f"{s}.wal").exists()]
-        for snapshot in untouched[keep - 1 :]:
+        for snapshot in list(filter(_is_untouched, older))[keep - 1 :]:
             snapshot.unlink()
 
 
 @contextmanager
 def drafting(out: Output, run_id: str) -> Iterator[Draft]:
-    with tempfile.TemporaryDirectory(dir=out.work) as scratch, workspace(Path(scratch)) as db:
+    refuse_foreign_files(out)
+    with (
+        tempfile.TemporaryDirectory(dir=out.work, prefix=SCRATCH_PREFIX) as scratch,
+        workspace(Path(scratch)) as db,
+    ):
         file = Path(scratch, "results.duckdb")
         db.execute(f"ATTACH {literal(file)} AS results (STORAGE_VERSION 'v1.0.0'); USE results")
         db.execute(f"BEGIN; {script('tables')}; COMMIT")

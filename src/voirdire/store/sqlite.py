@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from voirdire.errors import VoirdireError
+from voirdire.errors import InputError, VoirdireError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_FIRST_TABLE = {"journal": "tries", "gold": "draws"}
 
 
 @contextmanager
@@ -26,10 +27,17 @@ def open_migrated(path: Path, kind: str, synchronous: str) -> sqlite3.Connection
     path.parent.mkdir(parents=True, exist_ok=True)
     with explained(path):
         db = sqlite3.connect(path, timeout=60, check_same_thread=False)
-        version = db.execute("PRAGMA user_version").fetchone()[0]
+        # In one statement, since another process may be making the file.
+        found = db.execute(
+            "SELECT user_version, name FROM pragma_user_version LEFT JOIN sqlite_schema"
+        ).fetchall()
+        version, tables = found[0][0], {name for _, name in found if name}
         if version > len(steps):
             db.close()
             raise VoirdireError(f"{path} was written by a later voirdire. Upgrade to open it.")
+        if tables and (not version or _FIRST_TABLE[kind] not in tables):
+            db.close()
+            raise InputError(f"{path} was not written by voirdire. Move it, or choose another output folder.")
         db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous}")
         for number, step in enumerate(steps[version:], version + 1):
             script = step.read_text("utf-8")
