@@ -4,6 +4,7 @@ VOIRDIRE_BENCHMARK=41x100x10 sets the numbers of models, tasks and repetitions.
 """
 
 import json
+import math
 import os
 import random
 from collections import Counter, defaultdict
@@ -19,7 +20,7 @@ from benchmarks.workload import ask
 from tests.inputs import pairs, recorded, results_of
 from tests.support import simulator
 
-MODELS, TASKS, REPETITIONS = map(int, os.environ.get("VOIRDIRE_BENCHMARK", "5x12x3").split("x"))
+MODELS, TASKS, REPETITIONS = map(int, os.environ.get("VOIRDIRE_BENCHMARK", "5x24x3").split("x"))
 FAMILIES = {"sim": ["sim"], "qwen": ["small", "large"], "gpt": ["gpt"]}
 JUDGES = [judge for family in FAMILIES.values() for judge in family]
 GRADES = {"A": 1.0, "B": 0.4, "C": 0.0}
@@ -91,8 +92,9 @@ def panel_score(votes, scores, families, gap):
     marks = [
         [m for judge in family if (m := scores.get(votes[judge], gap)) is not None] for family in families
     ]
-    quorum = sum(map(len, marks)) > sum(map(len, families)) / 2
-    return fmean(fmean(family) for family in marks if family) if quorum else None
+    heard = [judge for family in families for judge in family if votes[judge]]
+    quorum = len(heard) > sum(map(len, families)) / 2
+    return fmean(fmean(family) for family in marks if family) if quorum else gap
 
 
 def answer_score(asked, votes, short, families, gap):
@@ -101,8 +103,9 @@ def answer_score(asked, votes, short, families, gap):
         (panel_score(votes[name], each.scores, families, gap), each.weight) for name, each in asked.items()
     ]
     marks = [mark for mark in [*marks, (gap if short is None else short, 1)] if mark[0] is not None]
+    failing = ("false", None) if gap == 0 else ("false",)
     if any(
-        each.must_pass and panel_verdict(votes[name], families) == "false" for name, each in asked.items()
+        each.must_pass and panel_verdict(votes[name], families) in failing for name, each in asked.items()
     ):
         return 0.0, len(marks)
     return fmean(*zip(*marks, strict=True)) if marks else None, len(marks)
@@ -121,8 +124,8 @@ def mean_of(tasks):
     return fmean(map(fmean, tasks.values()))
 
 
-def interval(values, low):
-    half = stats.t.ppf(0.975, len(values) - 1) * stdev(values) / len(values) ** 0.5
+def interval(values, low, tests=1):
+    half = stats.t.ppf(1 - 0.025 / tests, len(values) - 1) * stdev(values) / len(values) ** 0.5
     return max(low, fmean(values) - half), min(1, fmean(values) + half)
 
 
@@ -213,9 +216,12 @@ def test_paired_differences(answers, results):
     for row in rows:
         a, b = scores[row["model_a"]], scores[row["model_b"]]
         gaps = [fmean(a[task]) - fmean(b[task]) for task in a.keys() & b.keys()]
-        low, high = interval(gaps, -1)
+        low, high = interval(gaps, -1, len(rows))
+        if abs(sum(gaps)) <= (stats.norm.ppf(1 - 0.025 / len(rows)) + len(gaps) ** -0.5) * math.hypot(*gaps):
+            half = max((high - low) / 2, abs(fmean(gaps)))
+            low, high = fmean(gaps) - half, fmean(gaps) + half
         assert (row["difference"], row["ci_low"], row["ci_high"]) == pytest.approx((fmean(gaps), low, high))
-        assert row["tie"] == (low <= 0 <= high)
+        assert row["tie"] == (low <= 1e-12 and high >= -1e-12)
 
 
 @pytest.mark.parametrize("column", ["task", "topic", "repetition"])

@@ -1,14 +1,43 @@
 """Figures as people read them, alike in the terminal, the viewer and Prefect's artifacts."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+PARTIAL = "*"
+PARTIAL_MEANS = f"{PARTIAL} Partly rated: something that counts in it is missing, unrated or undecided."
+WEIGHTED_MEANS = "Weighted to stand for all answers, so the figures differ from the counts."
+
 
 def percent(share: float | None) -> str:
-    """Never rounds a shortfall up to 100 %."""
+    """Never rounds to 0 or 100 % what is neither."""
     if share is None:
         return "-"
-    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 - 1e-9 else f"{share:.0%}"
+    near_an_end = 1e-9 < share < 0.01 or 0.99 < share < 1 - 1e-9
+    return f"{min(max(share, 0.001), 0.999):.1%}" if near_an_end else f"{share:.0%}"
+
+
+def coverage(share: float | None) -> str:
+    """Rounded down to a tenth of a percent, so that it never seems to meet a floor that it misses."""
+    return "-" if share is None else f"{math.floor(share * 1000 + 1e-9) / 10:g}%"
+
+
+def setting(share: float) -> str:
+    """A share that the user set, with all its digits."""
+    return f"{share * 100:.10g}%"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def is_partial(row: Mapping[str, Any]) -> bool:
+    """Whether a score rests on only a part of what should count in it."""
+    return bool(row["best_case"] - row["worst_case"] > 1e-9)
+
+
+def mark(row: Mapping[str, Any]) -> str:
+    return PARTIAL if row["score"] is not None and is_partial(row) else ""
 
 
 def dollars(cost: float | None) -> str:
@@ -21,7 +50,7 @@ def interval(row: Mapping[str, Any], name: str, digits: int = 2) -> str:
     point, low, high = row[name], row[f"{stem}_low"], row[f"{stem}_high"]
     if point is None:
         return "-"
-    return f"{point:.{digits}f}" + ("" if low is None else f" ({low:.2f} to {high:.2f})")
+    return f"{point:.{digits}f}" + ("" if low is None else f" ({low:.{digits}f} to {high:.{digits}f})")
 
 
 def place(row: Mapping[str, Any]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voirdire.rubric.rule import Rule
-from voirdire.stats.grid import Grid, grids
+from voirdire.stats.grid import NOT_ASKED, OPEN, OPEN_FAILS, OPEN_PASSES, Grid, grids
 from voirdire.stats.intervals import Ints
 from voirdire.store.duck import Db, frame, literal, select
 
@@ -35,7 +35,7 @@ def read_ballots(db: Db, rules: list[Rule], reference: str | None) -> Ballots:
     columns = {s["judge"]: f"FROM votes WHERE j = {s['position']} AND NOT escalated" for s in seats}
     columns |= {shown: f"FROM labels WHERE rater = {literal(name)}" for shown, name in humans.items()}
     columns |= {PANEL: "FROM panel WHERE decided_by <> 'human'", GOLD: "FROM consensus"}
-    columns[DISPUTED] = "FROM (SELECT s, r, 0 AS level FROM panel WHERE disputed)"
+    columns[DISPUTED] = "FROM (SELECT s, r, 0 AS level, passed FROM panel WHERE disputed)"
     if reference:
         votes = any(seat["panel"] for seat in seats if seat["judge"] == reference)
         columns[OTHERS] = f"FROM panel_without({literal(reference)})" if votes else "FROM panel"
@@ -45,13 +45,13 @@ def read_ballots(db: Db, rules: list[Rule], reference: str | None) -> Ballots:
 
     cell = f"s::BIGINT * {len(rules)} + r"
     cells = np.unique(fetch(f"SELECT {cell} FROM votes")[0])
-    codes = np.full((len(cells), len(columns)), -1, np.int8, order="F")
+    codes = np.full((len(cells), len(columns)), NOT_ASKED, np.int8, order="F")
+    code = f"coalesce(level, if(passed IS NULL, {OPEN}, if(passed, {OPEN_PASSES}, {OPEN_FAILS})))"
     among = "level IS NOT NULL AND (s, r) IN (SELECT (s, r) FROM votes WHERE s IN (SELECT s FROM labels))"
     for number, (name, source) in enumerate(columns.items()):
         labelled = name == GOLD or name in humans
         where, level = fetch(
-            f"SELECT {cell}, level FROM (SELECT * {source}) WHERE "
-            f"{among if labelled else 'level IS NOT NULL'}"
+            f"SELECT {cell}, {code} FROM (SELECT * {source}) WHERE {among if labelled else 'true'}"
         )
         codes[np.searchsorted(cells, where), number] = level
     weights = np.full(len(cells), np.nan)

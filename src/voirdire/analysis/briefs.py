@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from voirdire.store.results import Results
-from voirdire.wording import dollars, interval, percent, place
+from voirdire.wording import PARTIAL_MEANS, coverage, dollars, interval, mark, percent, place
 
 _MOST_ROWS = 50
 _POOLED = 'criterion IN (SELECT "group" FROM criteria)'
@@ -18,6 +18,7 @@ class Brief:
     title: str
     headers: list[str]
     rows: list[list[Any]]
+    footnote: str = ""
 
 
 def briefs(results: Results) -> Iterator[Brief]:
@@ -32,7 +33,6 @@ def briefs(results: Results) -> Iterator[Brief]:
         _validation,
         _calibration,
         _cascade,
-        _alerts,
     ):
         found = brief(results)
         if len(found.rows) > _MOST_ROWS:
@@ -59,22 +59,23 @@ def _grades(results: Results) -> Iterator[Brief]:
 
 
 def _leaderboard(results: Results) -> Brief:
+    board = results.rows("FROM leaderboard WHERE judge = 'panel' ORDER BY position")
     corrected = {row["model"]: row for row in results.rows("FROM corrected WHERE score IS NOT NULL")}
     rows = [
-        [place(row), row["model"], interval(row, "score", 3), percent(row["coverage"])]
+        [place(row), row["model"], interval(row, "score", 3) + mark(row), coverage(row["coverage"])]
         + (
             [interval(corrected[row["model"]], "score", 3) if row["model"] in corrected else "-"]
             if corrected
             else []
         )
-        for row in results.rows("FROM leaderboard WHERE judge = 'panel' ORDER BY rank, score DESC, model")
+        for row in board
     ]
     if "all" in corrected:
         rows.append(
             [
                 "",
                 "all answers",
-                f"{corrected['all']['raw'] or 0:.3f}",
+                "-" if corrected["all"]["raw"] is None else f"{corrected['all']['raw']:.3f}",
                 "",
                 interval(corrected["all"], "score", 3),
             ]
@@ -86,7 +87,7 @@ def _leaderboard(results: Results) -> Brief:
         "coverage",
         *(["corrected by labels"] if corrected else []),
     ]
-    return Brief("leaderboard", "Leaderboard", headers, rows)
+    return Brief("leaderboard", "Leaderboard", headers, rows, PARTIAL_MEANS if any(map(mark, board)) else "")
 
 
 def _judges(results: Results) -> Brief:
@@ -95,7 +96,7 @@ def _judges(results: Results) -> Brief:
             row["judge"],
             f"{row['rated']:,}",
             f"{row['unrated']:,}",
-            percent(row["coverage"]),
+            coverage(row["coverage"]),
             f"{row['run_calls'] or 0:,}",
             dollars(row["run_cost"]),
         ]
@@ -124,7 +125,7 @@ def agreement_brief(rows: list[dict[str, Any]]) -> Brief:
             row["rater_a"],
             row["rater_b"],
             f"{row['n']:,}",
-            percent(row["agreement"]),
+            percent(row["agreement"]) + (" weighted" if row["weighted"] else ""),
             interval(row, "kappa", 3),
         ]
         for row in rows
@@ -170,7 +171,7 @@ def _cascade(results: Results) -> Brief:
     return Brief("cascade", title, ["judge", "asked", "decided", "judgments saved", "money saved"], rows)
 
 
-def _alerts(results: Results) -> Brief:
+def alerts_brief(results: Results) -> Brief:
     return Brief(
         "alerts",
         "Alerts",

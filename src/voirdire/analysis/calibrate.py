@@ -89,7 +89,8 @@ def _group(db: Db, members: dict[int, Rule], judges: list[str], seed: int) -> li
     db.register("decisions", decisions.filter(pl.col("decided_by") != "majority").fill_nan(None).to_arrow())
     db.execute(
         """UPDATE panel
-           SET level = d.level, passed = l.passes, probability = d.probability, decided_by = d.decided_by
+           SET level = d.level, passed = l.passes, probability = d.probability, decided_by = d.decided_by,
+               surely_passed = l.passes AND (surely_passed OR best - worst < 1e-9)
            FROM decisions d JOIN levels l USING (r, level) WHERE panel.s = d.s AND panel.r = d.r"""
     )
     db.unregister("decisions")

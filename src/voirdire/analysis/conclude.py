@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from voirdire.analysis.conclusions import draw_conclusions
 from voirdire.analysis.gate import gate_rows
 from voirdire.analysis.statistics import Tables
 from voirdire.errors import Exit
 from voirdire.project.settings import Project
-from voirdire.store.duck import Db, script, select
+from voirdire.store.duck import script, select
 from voirdire.store.journal import Journal
 from voirdire.store.results import Results
 from voirdire.store.snapshot import Draft, insert
@@ -58,11 +59,11 @@ def conclude(
         sum(judge[name] or 0 for judge in judges) for name in ("rated", "unrated")
     )
     summary.scores = select(db, "SELECT model, score FROM leaderboard WHERE judge = 'panel'")
-    answerable = [judge for judge in judges if asked is None or judge["judge"] in asked]
-    summary.problems += [text for judge in answerable if (text := _shortfall(db, judge, project))]
-    insert(db, "gates", gates := gate_rows(db, project))
-    summary.problems += [f"A gate failed: {row['message']}" for row in gates if not row["passed"]]
+    insert(db, "gates", gate_rows(db, project))
     db.execute(script("validated"))
+    conclusions = draw_conclusions(db, asked)
+    insert(db, "conclusions", [one.row() for one in conclusions])
+    summary.problems += [one.text for one in conclusions if one.fails_run]
     summary.exit_code = Exit.SHORTFALL.value if summary.problems else Exit.DONE.value
     if not summary.rated:
         summary.exit_code = Exit.FAILED.value
@@ -78,19 +79,3 @@ def conclude(
             write_report(results, project.out.report)
     journal.add_run(summary.run_id, record)
     summary.seconds = record["seconds"]  # last, since it marks the run as concluded
-
-
-def _shortfall(db: Db, judge: dict[str, Any], project: Project) -> str | None:
-    name, coverage = judge["judge"], judge["coverage"]
-    if judge["stopped"]:
-        return f"The judge {name} stopped: {judge['stopped']}."
-    if coverage is None or coverage >= project.min_coverage - 1e-12:
-        return None
-    # The reasons of checks and failed generations can hold sample text.
-    query = """SELECT mode(if(cause IN ('generation', 'check'), cause, reason)) FROM judgments
-               WHERE judge = ? AND status = 'unrated'"""
-    reason = db.execute(query, [name]).fetchall()[0][0]
-    return (
-        f"{name} rated {coverage:.1%}, under min_coverage ({project.min_coverage:.0%}). Mostly: "
-        f"{reason.rstrip('.')}."
-    )

@@ -1,22 +1,23 @@
 """The statistics of a draft, as plain rows for each table."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 
 import numpy as np
 
 from voirdire.analysis.aggregate import Basis
-from voirdire.analysis.alerts import find_alerts
+from voirdire.analysis.alerts import find_alerts, order
 from voirdire.analysis.ballots import DISPUTED, GOLD, OTHERS, PANEL, Ballots, read_ballots
 from voirdire.digest import code_digest, digest
 from voirdire.project.settings import Project
 from voirdire.stats.agreement import Row, agreement_rows
+from voirdire.stats.completeness import completeness
 from voirdire.stats.correction import corrected_rows
-from voirdire.stats.grid import Grid
+from voirdire.stats.grid import NOT_ASKED, Grid
 from voirdire.stats.rank_agreement import rank_agreement
 from voirdire.stats.ranking import leaderboard
 from voirdire.stats.validation import human_ceiling, validation_row
-from voirdire.store.duck import Db, frame
+from voirdire.store.duck import Db, frame, script
 
 Tables = dict[str, list[Row]]
 
@@ -34,9 +35,10 @@ def statistics(db: Db, basis: Basis, project: Project) -> Tables:
     }
     ballots = read_ballots(db, basis.rules, project.reference)
     scores = frame(db, "FROM task_scores")
+    complete = completeness(frame(db, script("answered")))
     for judge in [PANEL, *ballots.judges, "check"]:
         if (own := scores.filter(judge=judge)).height:
-            rows, differences = leaderboard(judge, own, project.min_coverage)
+            rows, differences = leaderboard(judge, own, complete, project.min_coverage)
             tables["leaderboard"] += rows
             tables["differences"] += differences
     tables["rank_agreement"] = list(rank_agreement(scores, ballots.judges))
@@ -50,8 +52,15 @@ def statistics(db: Db, basis: Basis, project: Project) -> Tables:
             tables["validation_disputed"] += _against_gold(grid.where(grid.of(DISPUTED) == 0), ballots, kind)
         if project.reference:
             tables["validation"] += _against_model(grid, ballots, project.reference)
-    tables["corrected"] = corrected_rows(frame(db, "FROM predictions")) if ballots.humans else []
     tables["alerts"] = find_alerts(db, ballots, project)
+    if ballots.humans:
+        answers = frame(db, "FROM predictions").join(
+            complete.tasks, on=["model", "task"], maintain_order="left"
+        )
+        answers = answers.join(complete.models, on="model", maintain_order="left")
+        tables["corrected"] = corrected_rows(answers)
+        pairs = [row for row in tables["differences"] if row["judge"] == PANEL]
+        tables["alerts"] += map(asdict, order.alerts(answers, pairs, tables["corrected"]))
     return tables
 
 
@@ -74,7 +83,9 @@ def _against_gold(grid: Grid, ballots: Ballots, kind: str) -> Iterator[Row]:
 def _against_model(grid: Grid, ballots: Ballots, reference: str) -> Iterator[Row]:
     if not grid.rated_by([reference]):
         return
-    for judge in grid.rated_by([*(name for name in ballots.judges if name != reference), OTHERS]):
+    others = grid.rated_by([name for name in ballots.judges if name != reference])
+    # A panel that decided nothing has a row too, so that no gate passes it over.
+    for judge in [*others, OTHERS] if (grid.of(OTHERS) != NOT_ASKED).any() else others:
         row = validation_row(grid, judge, reference)
         row["summary"] += f" The reference, {reference}, is a model and can be wrong."
         about = {"reference_kind": "model", "basis": "all that both rated"}

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -13,6 +13,7 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from voirdire.analysis.briefs import Brief
+    from voirdire.analysis.conclusions.conclusion import Conclusion
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRAPPED = 10_000
@@ -73,6 +74,17 @@ def show_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]
 def show_briefs(briefs: Iterable["Brief"]) -> None:
     for brief in briefs:
         show_table(brief.title, brief.headers, brief.rows)
+        if brief.footnote:
+            say(brief.footnote)
+
+
+def show_conclusions(sections: Mapping[str, Sequence["Conclusion"]]) -> None:
+    """Without those that fail the run, which go to stderr at the end."""
+    for title, said in sections.items():
+        if shown := [one for one in said if not one.fails_run]:
+            say(f"\n{title}", "bold")
+        for one in shown:
+            say(one.text, {"serious": "red", "warning": "yellow"}.get(one.severity, ""))
 
 
 def show_json(value: Any) -> None:

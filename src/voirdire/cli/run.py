@@ -73,12 +73,14 @@ def run_project(project: "Project", only: list[str]) -> "Summary":
 
 def show_summary(project: "Project", summary: "Summary") -> None:
     from voirdire.analysis.briefs import briefs
-    from voirdire.cli.display import complain, say, show_briefs
+    from voirdire.analysis.conclusions import conclusions_of
+    from voirdire.cli.display import complain, say, show_briefs, show_conclusions
     from voirdire.store.results import Results
 
     if summary.published:
         with Results(project.out.results) as results:
             show_briefs(briefs(results))
+            show_conclusions(conclusions_of(results))
         counts = (
             f"{summary.samples:,} samples, {summary.rated:,} judgments rated, {summary.unrated:,} unrated"
         )

@@ -62,7 +62,7 @@ def _write_answers(results: Results, site: Path, title: str) -> dict[str, list[R
                 "sample_id": sample["sample_id"],
                 "task": sample["task"],
                 "opening": (sample["answer"] or sample["answer_a"] or "")[:240],
-                "score": next((row["score"] for row in dossier.scores if row["judge"] == "panel"), None),
+                **next((row for row in dossier.scores if row["judge"] == "panel"), {"score": None}),
             }
         )
     return by_model

@@ -32,7 +32,7 @@ def measures(pair: Pair, grid: Grid) -> Row:
         "alpha": partial(coefficients.alpha, ordinal=grid.ordered),
         "distance": coefficients.distance,
     }
-    row: Row = {"n": len(pair.a)}
+    row: Row = {"n": len(pair.a), "weighted": pair.weighted}
     for name in ("agreement", *statistics, *_ON_SCALES):
         row |= named(name, UNDEFINED)
     row |= {"reason": None, "levels": [level.value for level in grid.levels], "confusion": None}

@@ -12,6 +12,9 @@ from voirdire.stats.intervals import Flags, Floats, Ints
 _PASS_OR_FAIL = (Level("pass", 1.0, True), Level("fail", 0.0, False))
 _WORTH_A_ROW = 10
 """Items that a task's own criterion needs for statistics of its own, beside its group's."""
+NOT_ASKED, OPEN, OPEN_FAILS, OPEN_PASSES = NO_LEVEL = -1, -2, -3, -4
+"""The codes that are no level. A verdict is open if it failed or is undecided; a panel that is split
+among levels can still agree that they all fail, or all pass."""
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Grid:
     ordered: bool
     raters: list[str]
     codes: Ints
-    """Indices into `levels`, and -1 where a rater gave none."""
+    """Indices into `levels`, or else one of NO_LEVEL."""
     samples: Ints
     clusters: Ints
     weights: Floats
@@ -38,6 +41,17 @@ class Grid:
     def where(self, kept: Flags | Ints) -> "Grid":
         some = {name: getattr(self, name)[kept] for name in ("codes", "samples", "clusters", "weights")}
         return replace(self, **some)
+
+    def at_worst(self, rater: str, reference: str) -> "Grid":
+        """With each open verdict of the rater as far from the reference's as it could be."""
+        passes = np.array([level.passes for level in self.levels])
+        steps = abs(np.subtract.outer(*[np.arange(len(passes))] * 2))
+        fits = {OPEN: passes[:, None] != passes, OPEN_FAILS: ~passes, OPEN_PASSES: passes}
+        codes, own, truth = self.codes.copy(), self.of(rater), self.of(reference)
+        for code, fitting in fits.items():
+            rows = (own == code) & (truth >= 0)
+            codes[rows, self.raters.index(rater)] = (steps + len(passes) * fitting).argmax(1)[truth[rows]]
+        return replace(self, codes=codes)
 
     def pair(self, a: str, b: str, weighted: bool) -> "Pair":
         one, two = self.of(a), self.of(b)
@@ -57,6 +71,10 @@ class Pair:
     clusters: Ints
     samples: Ints
     size: int
+
+    @property
+    def weighted(self) -> bool:
+        return bool(len(self.weights)) and not np.allclose(self.weights, self.weights[0])
 
     def matrix(self, weighted: bool = True) -> Floats:
         """Weighted counts are scaled so that they sum to the number of items."""
@@ -95,7 +113,7 @@ def _pooled(whole: Grid, name: str, scope: str, members: list[Rule], rows: dict[
     recoded = []
     for rule in members:
         own = [values.index(v.value) if alike else int(not v.passes) for v in rule.scale.levels]
-        recoded.append(np.array([*own, -1], np.int8)[whole.codes[rows[rule]]])
+        recoded.append(np.array([*own, *reversed(NO_LEVEL)], np.int8)[whole.codes[rows[rule]]])
     ordered = alike and first.kind == "scale" and len({level.score for level in levels}) > 1
     return replace(
         grid, name=name, scope=scope, levels=levels, ordered=ordered, codes=np.concatenate(recoded)

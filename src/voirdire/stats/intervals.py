@@ -1,6 +1,7 @@
 """95 % intervals."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,26 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Estimate = tuple[float | None, float | None, float | None]
 
-Z = 1.959963984540054
+Z, TAIL = 1.959963984540054, 0.025
 UNDEFINED: Estimate = (None, None, None)
 _CLUSTERS_TO_TRUST = 10
 
 
-def student(freedom: Any) -> Any:
+def student(freedom: Any, tail: float = TAIL) -> Any:
     from scipy.special import stdtrit
 
-    return stdtrit(freedom, 0.975)
+    return stdtrit(freedom, 1 - tail)
+
+
+def normal(tail: float) -> float:
+    return NormalDist().inv_cdf(1 - tail)
+
+
+def half_width(variance: Any, tasks: Any, tail: float = TAIL) -> Floats:
+    """Half of a t interval. Where all tasks agree exactly, the share of others that may have gone unseen."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = student(tasks - 1, tail) * np.sqrt(np.maximum(variance, 0) / tasks)
+        return np.where(tasks < 2, np.nan, np.where(variance > 1e-12, spread, 1 - tail ** (1 / tasks)))
 
 
 def wilson(share: float, n: float) -> tuple[float, float]:

@@ -1,103 +1,120 @@
 """The leaderboard. The task is the unit of sampling: answers to one task are not independent."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from voirdire.stats.intervals import Floats, student
+from voirdire.stats.completeness import Completeness
+from voirdire.stats.differences import MOST_MODELS_COMPARED, Differences, differences
+from voirdire.stats.intervals import half_width
 
 Row = dict[str, Any]
-MOST_MODELS_COMPARED = 300
-_TASKS_AT_ONCE = 20_000
 
 
-def half_width(variance: Any, tasks: Any) -> Floats:
-    """Of a t interval. Where all tasks agree exactly, the share of others that may have gone unseen."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        spread = student(tasks - 1) * np.sqrt(np.maximum(variance, 0) / tasks)
-        return np.where(tasks < 2, np.nan, np.where(variance > 1e-14, spread, 1 - 0.025 ** (1 / tasks)))
-
-
-def score_matrix(scores: pl.DataFrame, models: list[str], tasks: pl.Series) -> Floats:
-    """Models by tasks, with NaN where there is no score."""
-    known = scores.filter(pl.col("model").is_in(models), pl.col("task").is_in(tasks.implode()))
-    rows = known["model"].cast(pl.Enum(models)).to_physical().to_numpy()
-    columns = known["task"].cast(pl.Enum(tasks)).to_physical().to_numpy()
-    matrix = np.full((len(models), len(tasks)), np.nan)
-    matrix[rows, columns] = known["score"].to_numpy()
-    return matrix
-
-
-def leaderboard(judge: str, scores: pl.DataFrame, min_coverage: float) -> tuple[list[Row], list[Row]]:
+def leaderboard(
+    judge: str, scores: pl.DataFrame, complete: Completeness, min_coverage: float
+) -> tuple[list[Row], list[Row]]:
     """The rows of `leaderboard` and of `differences`, from one judge's rows of `task_scores`."""
+    scores = complete.tasks.join(scores, on=["model", "task"], how="left").with_columns(
+        worst_case=pl.col("worst_case") * pl.col("present"),
+        best_case=1 - (1 - pl.col("best_case")) * pl.col("present"),
+    )
+    board = _board(scores.drop_nulls("asked"), complete.models)
+    compared = board.drop_nulls("score").head(MOST_MODELS_COMPARED)
+    found = differences(scores, compared)
+    rows = board.drop("score_variance", "worst_case_variance").with_columns(judge=pl.lit(judge)).to_dicts()
+    ranked = [row["score"] is not None and row["coverage"] >= min_coverage - 1e-12 for row in rows]
+    order = _order(rows[: compared.height], ranked, found)
+    _place(rows, [*order, *range(compared.height, len(rows))], ranked, found)
+    return sorted(rows, key=lambda row: row["position"]), list(_pairs(rows, order, found))
+
+
+def _board(scores: pl.DataFrame, models: pl.DataFrame) -> pl.DataFrame:
+    """A row for each model, the highest score first. What it lacks is 0 at worst, and 1 at best."""
     board = (
         scores.group_by("model")
         .agg(
             pl.mean("score", "worst_case", "best_case"),
-            variance=pl.var("score"),
+            score_variance=pl.var("score"),
+            worst_case_variance=pl.var("worst_case"),
             tasks=pl.count("score"),
             answers=pl.sum("answers"),
-            coverage=pl.sum("rated") / pl.sum("asked"),
+            coverage=pl.sum("rated") / (pl.col("asked") / pl.col("present")).sum(),
             spread=(pl.col("spread") ** 2).mean().sqrt(),
         )
+        .join(models, on="model")
         .sort(pl.col("score").round(12), "model", descending=[True, False], nulls_last=True)
     )
-    half = pl.Series(
-        half_width(board["variance"].to_numpy(), board["tasks"].cast(pl.Float64).to_numpy())
-    ).fill_nan(None)
-    ranked = pl.when(pl.col("coverage") >= min_coverage - 1e-12).then(pl.col("score").round(12))
-    board = board.drop("variance").with_columns(
-        judge=pl.lit(judge),
-        ci_low=(pl.col("score") - half).clip(0, 1),
-        ci_high=(pl.col("score") + half).clip(0, 1),
-        rank=ranked.rank("min", descending=True),
-    )
-    rows = board.to_dicts()
-    models = [row["model"] for row in rows if row["score"] is not None][:MOST_MODELS_COMPARED]
-    differences = [{"judge": judge} | row for row in _differences(scores, models)]
-    _add_rank_ranges(rows, differences)
-    return rows, differences
+    half = half_width(board["score_variance"].to_numpy(), board["tasks"].cast(pl.Float64).to_numpy())
+    score, has = pl.col("score"), pl.col("own_tasks") / (pl.col("own_tasks") + pl.col("missing_tasks"))
+    return board.with_columns(
+        ci_low=(score - pl.Series(half).fill_nan(None)).clip(0, 1),
+        ci_high=(score + pl.Series(half).fill_nan(None)).clip(0, 1),
+        coverage=pl.col("coverage") * has,
+        # The score stands in these two only against rounding.
+        worst_case=pl.min_horizontal(pl.col("worst_case") * has, score),
+        best_case=pl.max_horizontal(1 - (1 - pl.col("best_case")) * has, score),
+    ).drop("own_tasks")
 
 
-def _differences(scores: pl.DataFrame, models: list[str]) -> Iterator[Row]:
-    """Paired by task, which takes the tasks' own difficulty out of the comparison."""
-    if len(models) < 2:
-        return
-    tasks = scores["task"].unique().sort()
-    n, sums, squares = np.zeros((3, len(models), len(models)))
-    for start in range(0, len(tasks), _TASKS_AT_ONCE):
-        matrix = score_matrix(scores, models, tasks[start : start + _TASKS_AT_ONCE])
-        has, values = np.isfinite(matrix).astype(float), np.nan_to_num(matrix)
-        n += has @ has.T
-        sums += values @ has.T - has @ values.T
-        squares += values**2 @ has.T + has @ (values**2).T - 2 * values @ values.T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = sums / n
-        half = half_width((squares - sums * mean) / (n - 1), n)
-    for a, b in zip(*np.triu_indices(len(models), 1), strict=True):
-        d, h = float(mean[a, b]), float(half[a, b])
+def _order(rows: list[Row], ranked: list[bool], found: Differences) -> list[int]:
+    """By score, but no model stands before one that is ahead of it.
+
+    An unranked model's score may come from easy tasks. So it also follows each ranked one that does
+    as well on the tasks that they share.
+    """
+    scores = np.array([row["score"] for row in rows]).round(12)
+    is_ranked = np.array(ranked[: len(rows)], bool)
+    matched = is_ranked[:, None] & ~is_ranked & found.paired & (found.mean > -1e-12)
+    standing = np.minimum(scores, np.where(matched, scores[:, None] - 1e-13, 1).min(0, initial=1))
+    waiting, order = np.ones(len(rows), bool), []
+    for _ in rows:
+        free = waiting & ~found.ahead[waiting].any(0)
+        order.append(int(np.where(free, standing, -1).argmax()))
+        waiting[order[-1]] = False
+    return order
+
+
+def _place(rows: list[Row], order: list[int], ranked: list[bool], found: Differences) -> None:
+    """Adds positions, ranks and their ranges. An unranked model takes a place from those it surely beats."""
+    compared = len(found.holds)
+    all_compared = compared == sum(row["score"] is not None for row in rows)
+    above: set[int] = set()
+    level: list[int] = []
+    for position, model in enumerate(order, 1):
+        row = rows[model]
+        row |= {"position": position, "rank": None, "rank_best": None, "rank_worst": None}
+        if not ranked[model]:
+            continue
+        beaten_by = set(np.flatnonzero(found.holds[:, model]).tolist()) if model < compared else set()
+        parted = model < compared and found.ahead[level, model].any()
+        if level and (parted or round(rows[level[0]]["score"], 12) != round(row["score"], 12)):
+            above.update(level)
+            level = []
+        level.append(model)
+        above |= beaten_by
+        row["rank"] = len(above) + 1
+        if all_compared:
+            row["rank_best"] = len(beaten_by) + 1
+            row["rank_worst"] = compared - int(found.holds[model].sum())
+
+
+def _pairs(rows: list[Row], order: list[int], found: Differences) -> Iterator[Row]:
+    """`model_a` is the one that stands higher."""
+    for a, b in combinations(order, 2):
+        mean, half = float(found.mean[a, b]), float(found.half[a, b])
         yield {
-            "model_a": models[a],
-            "model_b": models[b],
-            "difference": d if n[a, b] else None,
-            "ci_low": max(-1.0, d - h) if n[a, b] > 1 else None,
-            "ci_high": min(1.0, d + h) if n[a, b] > 1 else None,
-            "tasks": int(n[a, b]),
-            "tie": not abs(d) > h,
+            "judge": rows[a]["judge"],
+            "model_a": rows[a]["model"],
+            "model_b": rows[b]["model"],
+            "difference": mean,
+            "ci_low": None if np.isnan(half) else max(-1.0, mean - half),
+            "ci_high": None if np.isnan(half) else min(1.0, mean + half),
+            "tasks": int(found.tasks[a, b]),
+            "tie": not found.ahead[a, b],
+            "paired": bool(found.paired[a, b]),
+            "holds": bool(found.holds[a, b]),
         }
-
-
-def _add_rank_ranges(rows: list[Row], differences: list[Row]) -> None:
-    """The places that a model could hold, given only the differences that are no ties."""
-    ranked = {row["model"]: row for row in rows if row["rank"]}
-    for row in rows:
-        known = row["rank"] and len(rows) <= MOST_MODELS_COMPARED
-        row["rank_best"], row["rank_worst"] = (1, len(ranked)) if known else (None, None)
-    for pair in differences if len(rows) <= MOST_MODELS_COMPARED else ():
-        names = [pair["model_a"], pair["model_b"]]
-        if not pair["tie"] and ranked.keys() >= set(names):
-            better, worse = names if pair["difference"] > 0 else names[::-1]
-            ranked[worse]["rank_best"] += 1
-            ranked[better]["rank_worst"] -= 1

@@ -7,14 +7,37 @@ import numpy as np
 
 from voirdire.stats import coefficients
 from voirdire.stats.agreement import Row, measures
-from voirdire.stats.grid import Grid, Pair
-from voirdire.stats.intervals import Estimate, Flags, named, proportion
+from voirdire.stats.grid import OPEN, Grid, Pair
+from voirdire.stats.intervals import UNDEFINED, Estimate, Flags, named, proportion
+from voirdire.wording import counted, percent
 
 _LEAST_LABELS, _LEAST_OF_EACH = 30, 5
 _CHANCE = 0.05
+FITS = NOTHING, TOO_FEW, ITERATING, PRE_FILTERING, FINAL_GATE = (
+    "nothing",
+    "too few labels to tell",
+    "iterating",
+    "pre-filtering",
+    "a final gate",
+)
+"""From the worst to the best."""
 
 
 def validation_row(grid: Grid, judge: str, reference: str, weighted: bool = False) -> Row:
+    """The figures are over the verdicts that were given. Those ending in `_worst` count open ones as wrong.
+
+    Where every level passes, nobody has said what a fault is, and no claim is made about faults.
+    """
+    row = worst = _figures(grid, judge, reference, weighted)
+    if ((grid.of(judge) <= OPEN) & (grid.of(reference) >= 0)).any():
+        worst = _figures(grid.at_worst(judge, reference), judge, reference, weighted)
+    row |= {f"{name}_worst": worst[name] for name in ("accuracy", "kappa", "faults_caught")}
+    row["fit"] = None if all(level.passes for level in grid.levels) else _fit_despite_open(row, worst)
+    row["summary"] = _summary(row, worst)
+    return row
+
+
+def _figures(grid: Grid, judge: str, reference: str, weighted: bool) -> Row:
     pair = grid.pair(reference, judge, weighted)
     measured = measures(pair, grid)
     passes = np.array([level.passes for level in grid.levels])
@@ -26,7 +49,7 @@ def validation_row(grid: Grid, judge: str, reference: str, weighted: bool = Fals
     row: Row = {"criterion": grid.name, "scope": grid.scope, "judge": judge, "reference": reference}
     row |= {
         key: measured[key]
-        for key in ("n", "kappa", "kappa_low", "kappa_high", "reason", "levels", "confusion")
+        for key in ("n", "kappa", "kappa_low", "kappa_high", "reason", "levels", "confusion", "weighted")
     }
     row |= {f"accuracy{end}": measured[f"agreement{end}"] for end in ("", "_low", "_high")}
     row |= {"unanswered": int((grid.of(reference) >= 0).sum()) - len(pair.a), "faults": int(fault.sum())}
@@ -37,6 +60,8 @@ def validation_row(grid: Grid, judge: str, reference: str, weighted: bool = Fals
     if pair.a.size and not both:
         lacking = "faults to catch" if not row["faults"] else "sound answers to raise a false alarm on"
         row["reason"] = "; ".join(filter(None, [row["reason"], f"the reference has no {lacking}"]))
+    if passes.all():
+        return row | named("false_alarms", UNDEFINED) | {"faults": None, "reason": measured["reason"]}
     # The levels run from best to worst. One is caught if the judge says it, or worse.
     row["caught_by_level"] = [
         {"level": level.value, "n": int(among.sum())}
@@ -44,8 +69,6 @@ def validation_row(grid: Grid, judge: str, reference: str, weighted: bool = Fals
         for code, level in enumerate(grid.levels)
         if code and (among := pair.a == code).any()
     ]
-    row["fit"] = _fit(row)
-    row["summary"] = _summary(row)
     return row
 
 
@@ -60,37 +83,58 @@ def _is_trivial(row: Row) -> bool:
     return bool(row["n"]) and row["accuracy"] <= row["baseline"] + 1e-9 and (row["kappa_low"] or 0) <= _CHANCE
 
 
+def _has_enough(row: Row) -> bool:
+    return bool(row["n"] >= _LEAST_LABELS and min(row["faults"], row["n"] - row["faults"]) >= _LEAST_OF_EACH)
+
+
 def _fit(row: Row) -> str:
     """Judged by the cautious end of each interval."""
-    if row["n"] < _LEAST_LABELS or min(row["faults"], row["n"] - row["faults"]) < _LEAST_OF_EACH:
-        return "too few labels to tell"
+    if not _has_enough(row):
+        return TOO_FEW
     kappa, caught = row["kappa_low"] or 0, row["faults_caught_low"]
     if kappa >= 0.6 and caught >= 0.8 and row["false_alarms_high"] <= 0.2:
-        return "a final gate"
+        return FINAL_GATE
     if kappa >= 0.2:
-        return "pre-filtering" if caught >= 0.6 else "iterating"
-    return "nothing" if row["kappa_high"] < 0.4 or _is_trivial(row) else "too few labels to tell"
+        return PRE_FILTERING if caught >= 0.6 else ITERATING
+    return NOTHING if row["kappa_high"] < 0.4 or _is_trivial(row) else TOO_FEW
 
 
-def _summary(row: Row) -> str:
+def _fit_despite_open(row: Row, worst: Row) -> str:
+    """A filter or a gate must decide, so open verdicts count as wrong. To iterate, the others will do."""
     if not row["n"]:
-        return "It rated none of the labelled items."
+        return TOO_FEW
+    if _fit(worst) in (PRE_FILTERING, FINAL_GATE) or not _has_enough(row):
+        return _fit(worst)
+    return min(_fit(row), ITERATING, key=FITS.index)
+
+
+def _summary(row: Row, worst: Row) -> str:
+    if not row["n"]:
+        return "It gave no verdict on any labelled item."
     always = f"always saying {row['commonest']}"
     against = (
         f"no better than {always}"
         if _is_trivial(row) and row["baseline"] < 1
-        else f"where {always} gives {row['baseline']:.0%}"
+        else f"where {always} gives {percent(row['baseline'])}"
     )
-    text = f"It matches {row['accuracy']:.0%} of {row['n']:,} labels, {against}."
-    if row["faults"]:
-        text += f" It catches {row['faults_caught']:.0%} of the {row['faults']:,} labelled as faults."
-    if row["unanswered"]:
-        text += f" It gave no verdict on {row['unanswered']:,} more."
-    closing = {
-        "too few labels to tell": "There are too few labels to tell what it is fit for.",
-        "nothing": "Do not rely on it.",
-    }
-    return f"{text} {closing.get(row['fit'], 'It is fit for ' + row['fit'] + '.')}"
+    sentences = [f"It matches {_part(row, 'accuracy', 'n', 'label')}, {against}."]
+    if worst["n"] > row["n"]:
+        wrong = f"Counting those as wrong, it matches {_part(worst, 'accuracy', 'n', 'label')}."
+        sentences.append(f"It failed or was undecided on {worst['n'] - row['n']:,} more. {wrong}")
+    if worst["faults"]:
+        sentences.append(f"It catches {_part(worst, 'faults_caught', 'faults', 'labelled fault')}.")
+    closing = {TOO_FEW: "There are too few labels to tell what it is fit for.", NOTHING: "Do not rely on it."}
+    if row["fit"]:
+        sentences.append(closing.get(row["fit"], f"It is fit for {row['fit']}."))
+    return " ".join(sentences)
+
+
+def _part(row: Row, share: str, whole: str, noun: str) -> str:
+    """A weighted share is no whole number of its labels, so it says what it is."""
+    of = counted(row[whole], noun)
+    return (
+        f"a weighted {percent(row[share])} of {of}" if row["weighted"] else f"{percent(row[share])} of {of}"
+    )
 
 
 def human_ceiling(grid: Grid, humans: Sequence[str]) -> Row:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Db = duckdb.DuckDBPyConnection
-FORMAT = 1
+FORMAT = 2
 """Of results.duckdb, where the table `meta` states it."""
 _MEMORY = "600MB"
 

@@ -11,13 +11,14 @@ import duckdb
 
 from voirdire.errors import InputError, VoirdireError, nearest
 from voirdire.store.duck import FORMAT, Db, frame, identifier, in_memory, literal, script, select
+from voirdire.store.upgrade import upgrade
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def attach(db: Db, path: Path, name: str) -> None:
-    """Read-only. A file that an analyst holds open for writing is read through a copy."""
+def attach(db: Db, path: Path, name: str) -> int:
+    """Its format. It is read-only, and one that an analyst holds open for writing is read through a copy."""
     if not path.exists():
         raise InputError(f"There are no results at {path} yet. Make them with `voirdire run`.")
     file = path.resolve()
@@ -30,8 +31,10 @@ def attach(db: Db, path: Path, name: str) -> None:
                 db.execute(f"ATTACH {literal(copy)} AS {name} (READ_ONLY)")
             except duckdb.Error as error:
                 raise VoirdireError(f"{path} cannot be opened: {error}") from None
-    if db.execute(f"SELECT format > {FORMAT} FROM {name}.meta").fetchall()[0][0]:
+    stated = int(db.execute(f"SELECT format FROM {name}.meta").fetchall()[0][0])
+    if stated > FORMAT:
         raise VoirdireError(f"{path} was written by a later voirdire. Upgrade to open it.")
+    return stated
 
 
 class Results:
@@ -42,7 +45,10 @@ class Results:
         self.path = given / "results.duckdb" if given.is_dir() or not given.suffix else given
         self.file = self.path.resolve()
         self._db = in_memory()
-        attach(self._db, self.path, "results")
+        if attach(self._db, self.path, "results") < FORMAT:
+            self._db.execute("DETACH results")
+            attach(self._db, self.file, "stored")
+            upgrade(self._db, "stored", "results")
 
     def __enter__(self) -> Self:
         return self
@@ -113,6 +119,10 @@ class Results:
     @property
     def leaderboard(self) -> "pl.DataFrame":
         return self.table("leaderboard")
+
+    @property
+    def conclusions(self) -> "pl.DataFrame":
+        return self.table("conclusions")
 
     @property
     def agreement(self) -> "pl.DataFrame":

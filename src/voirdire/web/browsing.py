@@ -5,11 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
 
+from voirdire.analysis.conclusions import conclusions_of
 from voirdire.web import listings, standings
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
 from voirdire.web.dossier import dossiers
-from voirdire.web.findings import findings
 from voirdire.web.paging import page_of
 from voirdire.web.trust import measured_criteria, trust
 
@@ -34,7 +34,8 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
         return show(
             request,
             "leaderboard.html",
-            findings=findings(results),
+            run=standings.overview(results),
+            conclusions=conclusions_of(results),
             board=standings.leaderboard(results, judge, page),
             grades=standings.grades(results),
             raters=standings.raters(results),

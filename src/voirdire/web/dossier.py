@@ -15,7 +15,7 @@ _PARTS = {
                      ORDER BY _row, g.position""",
     "verdicts": f"SELECT _row, v.* FROM verdicts v {_OF_SAMPLES} ORDER BY _row",
     "gold": f"SELECT _row, g.* FROM gold g {_OF_SAMPLES} ORDER BY _row, rater",
-    "scores": f"""SELECT _row, judge, score FROM answer_scores {_OF_SAMPLES}
+    "scores": f"""SELECT _row, judge, score, worst_case, best_case FROM answer_scores {_OF_SAMPLES}
                   ORDER BY _row, judge <> 'panel', judge""",
 }
 

@@ -35,8 +35,8 @@ class Filters(BaseModel):
 
 def answers(results: Results, filters: Filters) -> Page:
     where, parameters = filters.where()
-    query = f"""SELECT sample_id, model, task, score, rated, asked FROM samples
-                LEFT JOIN (SELECT sample_id, score, rated, asked FROM answer_scores WHERE judge = ?)
+    query = f"""SELECT sample_id, model, task, score, worst_case, best_case, rated, asked FROM samples
+                LEFT JOIN (SELECT * EXCLUDE (model, task) FROM answer_scores WHERE judge = ?)
                 USING (sample_id) WHERE {where}"""
     parameters = [filters.judge or "panel", *parameters]
     return _with_openings(results, page_of(results, query, _ORDERS[filters.sort], parameters, filters.page))

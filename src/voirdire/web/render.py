@@ -41,21 +41,21 @@ def _environment() -> Environment:
         auto_reload=False,
         finalize=lambda value: "" if value is None else value,
     )
-    environment.globals.update(url=url, asset=asset)
+    environment.globals.update(
+        url=url, asset=asset, PARTIAL_MEANS=wording.PARTIAL_MEANS, WEIGHTED_MEANS=wording.WEIGHTED_MEANS
+    )
     environment.filters.update(
         percent=wording.percent,
         dollars=wording.dollars,
         interval=wording.interval,
         place=wording.place,
-        counted=counted,
+        coverage=wording.coverage,
+        counted=wording.counted,
+        mark=wording.mark,
         n=_count,
         figure=_figure,
     )
     return environment
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def render(template: str, **values: Any) -> str:

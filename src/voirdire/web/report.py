@@ -5,14 +5,15 @@ from typing import Any
 
 from markupsafe import Markup
 
+from voirdire.analysis.conclusions import conclusions_of
 from voirdire.files.atomic import write_text
 from voirdire.store.results import Results
-from voirdire.web.findings import findings
 from voirdire.web.paging import Row
 from voirdire.web.plots import Estimate, intervals
 from voirdire.web.render import render
-from voirdire.web.standings import grades, leaderboard
+from voirdire.web.standings import grades, leaderboard, overview
 from voirdire.web.trust import trust
+from voirdire.wording import mark
 
 _MOST_PLOTTED, _MOST_LISTED = 25, 500
 
@@ -24,7 +25,8 @@ def write_report(results: Results, path: Path, title: str = "Report", notes: str
 def report_parts(results: Results) -> dict[str, Any]:
     board, tables = leaderboard(results, size=_MOST_LISTED), trust(results)
     return {
-        "findings": findings(results),
+        "run": overview(results),
+        "conclusions": conclusions_of(results),
         "board": board,
         "grades": grades(results),
         "trust": tables,
@@ -43,7 +45,7 @@ def _score_plot(rows: list[Row]) -> Markup | None:
     corrected = [_estimate(row["corrected"], "score", "ci") for row in rows]
     if any(score is not None for score, _, _ in corrected):
         series["corrected by labels"] = corrected
-    return intervals([row["model"] for row in rows], series) if rows else None
+    return intervals([row["model"] + mark(row) for row in rows], series) if rows else None
 
 
 def _fault_plot(rows: list[Row]) -> Markup | None:

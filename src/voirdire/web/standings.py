@@ -6,7 +6,7 @@ from itertools import groupby
 from voirdire.store.results import Results
 from voirdire.web.paging import Page, Row, page_of
 
-_BEST_FIRST = "rank, score DESC, model"
+_BEST_FIRST = "position"
 _MOST_SCALES = 8
 
 
@@ -17,6 +17,16 @@ def leaderboard(results: Results, judge: str = "panel", number: int = 1, size: i
     for row in page.rows:
         row["corrected"] = corrected.get(row["model"])
     return page
+
+
+def overview(results: Results) -> Row:
+    """The run that made these results, and its size."""
+    return results.rows(
+        """SELECT run_id, voirdire, min_coverage, started, (SELECT count(*) FROM samples) AS answers,
+                  (SELECT count(DISTINCT model) FROM task_scores) AS models,
+                  (SELECT count(DISTINCT task) FROM task_scores) AS tasks
+           FROM meta LEFT JOIN runs USING (run_id)"""
+    )[0]
 
 
 def raters(results: Results) -> list[str]:
@@ -56,7 +66,7 @@ def heat_map(results: Results, judge: str, model_page: int, task_page: int) -> H
     by_task = "SELECT task, avg(score) AS mean FROM task_scores WHERE judge = ? GROUP BY task"
     tasks = page_of(results, by_task, "round(mean, 9), task", [judge], task_page, 30)
     cells = results.rows(
-        """SELECT model, task, score FROM task_scores WHERE judge = ?
+        """SELECT model, task, score, worst_case, best_case FROM task_scores WHERE judge = ?
            AND model IN (SELECT unnest(?::VARCHAR[])) AND task IN (SELECT unnest(?::VARCHAR[]))""",
         [judge, [row["model"] for row in models.rows], [row["task"] for row in tasks.rows]],
     )

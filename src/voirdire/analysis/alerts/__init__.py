@@ -11,7 +11,7 @@ from voirdire.store.duck import Db
 
 def find_alerts(db: Db, ballots: Ballots, project: Project) -> list[dict[str, Any]]:
     found = [
-        *health.alerts(db, project),
+        *health.alerts(db),
         *raters.alerts(ballots),
         *bias.alerts(db, project),
         *answers.alerts(db),

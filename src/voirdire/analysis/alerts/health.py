@@ -4,23 +4,26 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from voirdire.analysis.alerts.alert import Alert
-from voirdire.project.settings import Project
 from voirdire.store.duck import Db, select
 
 _MANY_UNRATED, _MANY_REPAIRED, _CLUSTER_GAP, _CLUSTER_CHANCE = 0.05, 0.1, 0.05, 0.001
 
 
-def alerts(db: Db, project: Project) -> Iterator[Alert]:
-    judges = select(db, "FROM judges WHERE rated + unrated > 0 ORDER BY position")
+def alerts(db: Db) -> Iterator[Alert]:
+    """Failed generations are no fault of a judge, and do not count here."""
+    judges = select(
+        db,
+        """SELECT *, coalesce(n, 0) AS own FROM judges LEFT JOIN (
+               SELECT judge, count(*) AS n, mode(cause) AS cause FROM judgments
+               WHERE status = 'unrated' AND cause <> 'generation' GROUP BY judge
+           ) USING (judge) WHERE rated + unrated > 0 ORDER BY position""",
+    )
     for judge in judges:
         name, asked = judge["judge"], judge["rated"] + judge["unrated"]
-        if judge["unrated"] > _MANY_UNRATED * asked:
-            cause = db.execute(
-                "SELECT mode(cause) FROM judgments WHERE judge = ? AND status = 'unrated'", [name]
-            )
-            share = f"{judge['unrated'] / asked:.0%} of its judgments unrated"
+        if judge["own"] > _MANY_UNRATED * asked:
+            share = f"{judge['own'] / asked:.0%} of its judgments unrated"
             yield Alert(
-                "many_unrated", f"{name} left {share}, mostly for the cause '{cause.fetchall()[0][0]}'.", name
+                "many_unrated", f"{name} left {share}, mostly for the cause '{judge['cause']}'.", name
             )
         if judge["repaired"] > _MANY_REPAIRED * asked:
             message = (
@@ -35,7 +38,7 @@ def alerts(db: Db, project: Project) -> Iterator[Alert]:
             "blind spots."
         )
         yield Alert("one_family", message)
-    if any(judge["unrated"] for judge in judges):
+    if any(judge["own"] for judge in judges):
         yield from _clusters(db)
 
 
@@ -47,7 +50,9 @@ def _clusters(db: Db) -> Iterator[Alert]:
         db,
         """SELECT judge, keys.model, count(*) AS n, count(*) FILTER (lost) AS lost
            FROM (SELECT s, j, bool_or(score IS NULL) AS lost FROM votes GROUP BY ALL)
-           JOIN keys USING (s) JOIN judges ON position = j GROUP BY ALL ORDER BY ALL""",
+           JOIN keys USING (s) JOIN judges ON position = j
+           WHERE sample_id NOT IN (SELECT sample_id FROM judgments WHERE cause = 'generation')
+           GROUP BY ALL ORDER BY ALL""",
     )
     for judge, found in groupby(counts, lambda row: row["judge"]):
         rows = list(found)

@@ -8,7 +8,7 @@ import numpy as np
 
 from voirdire.analysis.alerts.alert import LEAST_ITEMS, SURE, Alert
 from voirdire.analysis.ballots import GOLD, Ballots
-from voirdire.stats.grid import Grid
+from voirdire.stats.grid import NO_LEVEL, Grid
 from voirdire.stats.intervals import Floats, wilson
 
 _CONSTANT, _FAR, _POOR_KAPPA = 0.95, 0.15, 0.2
@@ -51,7 +51,7 @@ def _constant(grid: Grid, judges: list[str], alone: bool) -> Iterator[Alert]:
 
 
 def _far(grid: Grid, judges: list[str]) -> Iterator[Alert]:
-    scores = np.array([*(level.score for level in grid.levels), np.nan], np.float32)
+    scores = np.array([*(level.score for level in grid.levels), *[np.nan] * len(NO_LEVEL)], np.float32)
     given = {judge: scores[grid.of(judge)] for judge in judges}
     if len(judges) == 2:
         yield from _apart(grid, given)

@@ -5,6 +5,7 @@ LEFT JOIN levels l USING (rule, value) WHERE status <> 'skipped';
 
 -- A judge that skipped a judgment is not on the panel for it. One that failed still is, so that a
 -- failure cannot lower the quorum. A family says what more than half of its judges that rated say.
+-- `surely_passed` holds whatever the judges that failed would have said.
 CREATE TEMP MACRO panel_without(absent) AS TABLE
 WITH seats AS (
     SELECT position AS j, judge = 'check' AS checked, dense_rank() OVER (ORDER BY family) AS family
@@ -17,20 +18,22 @@ WITH seats AS (
     SELECT s, r, checked, sum(seats) AS n_seats, sum(rated) AS n_rated, sum(total) / n_rated AS score,
            coalesce(sum(total), 0) / n_seats AS worst, worst + 1 - n_rated / n_seats AS best,
            CASE WHEN max(rated) * 2 > n_rated THEN arg_max(level, rated) END AS vote,
-           sign(sum(passes) * 2 - n_rated) AS leaning, min(level) AS lowest, max(level) AS highest
+           sign(sum(passes) * 2 - n_rated) AS leaning, sum(passes) * 2 > n_seats AS firm,
+           min(level) AS lowest, max(level) AS highest
     FROM by_family_and_level GROUP BY s, r, family, checked
 ), by_vote AS (
     SELECT s, r, checked, vote, count(*) AS families, count(score) AS heard, sum(n_seats) AS seats,
            sum(n_rated) AS rated, sum(score) AS total, sum(worst) AS worst, sum(best) AS best,
            count(*) FILTER (leaning > 0) AS ayes, count(*) FILTER (leaning < 0) AS noes,
-           min(lowest) AS lowest, max(highest) AS highest
+           count(*) FILTER (firm) AS firm, min(lowest) AS lowest, max(highest) AS highest
     FROM by_family GROUP BY s, r, checked, vote
 )
 SELECT s, r, sum(rated) * 2 > sum(seats) AS quorate, CASE WHEN quorate THEN sum(total) / sum(heard) END AS score,
        CASE WHEN quorate AND max(families) FILTER (vote IS NOT NULL) * 2 > sum(families) THEN arg_max(vote, families) END AS level,
        CASE WHEN NOT quorate THEN NULL WHEN sum(ayes) * 2 > sum(families) THEN true
             WHEN sum(noes) * 2 > sum(families) THEN false END AS passed,
-       sum(worst) / sum(families) AS worst, sum(best) / sum(families) AS best,
+       sum(firm) * 2 > sum(families) AS surely_passed,
+       if(quorate, sum(worst) / sum(families), 0) AS worst, if(quorate, sum(best) / sum(families), 1) AS best,
        coalesce(min(lowest) <> max(highest), false) AS disputed,
        CASE WHEN checked THEN 'check' ELSE 'majority' END AS decided_by, NULL::DOUBLE AS probability
 FROM by_vote GROUP BY s, r, checked;

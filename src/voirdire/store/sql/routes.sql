@@ -1,6 +1,6 @@
 -- In a cascade, one judge speaks for the panel: the one that the judgment was routed to.
-UPDATE panel SET score = d.score, level = d.level, passed = d.passed, worst = coalesce(d.score, 0),
-                 best = coalesce(d.score, 1), decided_by = d.decided_by
+UPDATE panel SET score = d.score, level = d.level, passed = d.passed, surely_passed = coalesce(d.passed, false),
+                 worst = coalesce(d.score, 0), best = coalesce(d.score, 1), decided_by = d.decided_by
 FROM (
     SELECT k.s, c.position AS r, coalesce(v.score, h.score) AS score, coalesce(v.level, h.level) AS level,
            coalesce(v.passed, h.passed) AS passed, if(judge = 'human', 'human', 'cascade: ' || judge) AS decided_by

@@ -13,12 +13,12 @@ CREATE TEMP VIEW cells AS
 WITH checks AS (SELECT votes.* FROM votes JOIN judges ON position = j WHERE judge = 'check'),
 own AS (SELECT votes.* FROM votes JOIN judges ON position = j WHERE NOT escalated),
 rated_by AS (SELECT DISTINCT s, j FROM own JOIN judges ON position = j WHERE judge <> 'check' AND EXISTS (FROM checks))
-SELECT s, r, j, score, passed, coalesce(score, 0) AS worst, coalesce(score, 1) AS best
+SELECT s, r, j, score, passed, coalesce(passed, false) AS surely_passed, coalesce(score, 0) AS worst, coalesce(score, 1) AS best
 FROM (
     SELECT s, r, j, score, passed FROM own
     UNION ALL SELECT s, r, rated_by.j, score, passed FROM checks JOIN rated_by USING (s)
 )
-UNION ALL SELECT s, r, -1, score, passed, worst, best FROM panel;
+UNION ALL SELECT s, r, -1, score, passed, surely_passed, worst, best FROM panel;
 
 -- An answer's score is the weighted mean of its rated criteria, and 0 if it fails a must-pass one.
 CREATE TEMP MACRO score_answers(given) AS TABLE
@@ -26,7 +26,7 @@ SELECT s, j,
        CASE WHEN bool_or(must_pass AND NOT passed) THEN 0
             WHEN sum(weight) = 0 THEN CASE WHEN count(score) > 0 THEN 1 END
             ELSE sum(weight * score) / nullif(sum(weight) FILTER (score IS NOT NULL), 0) END AS answer_score,
-       CASE WHEN bool_or(must_pass AND (NOT passed OR passed IS NULL AND worst < best)) THEN 0
+       CASE WHEN bool_or(must_pass AND NOT surely_passed) THEN 0
             ELSE coalesce(sum(weight * worst) / nullif(sum(weight), 0), 1) END AS worst_case,
        CASE WHEN bool_or(must_pass AND NOT passed) THEN 0
             ELSE coalesce(sum(weight * best) / nullif(sum(weight), 0), 1) END AS best_case,
@@ -45,19 +45,27 @@ FROM answer_scores GROUP BY ALL;
 
 -- What the humans gave each fully labelled answer, and what a calibrated panel expects them to.
 CREATE TEMP VIEW as_labelled AS
-SELECT s, r, 0 AS j, mark AS score, if(checked, p.passed, c.passed) AS passed, mark AS worst, mark AS best
+SELECT s, r, 0 AS j, mark AS score, if(checked, p.passed, c.passed) AS passed,
+       true AS surely_passed, mark AS worst, mark AS best
 FROM (SELECT *, decided_by = 'check' AS checked FROM panel WHERE s IN (SELECT s FROM consensus)) p
 LEFT JOIN consensus c USING (s, r), LATERAL (SELECT if(checked, p.score, c.score) AS mark);
 
 CREATE TEMP VIEW as_expected AS
-SELECT s, r, 0 AS j, coalesce((score + probability) / 2, probability, score) AS score, passed, worst, best FROM panel;
+SELECT s, r, 0 AS j, coalesce((score + probability) / 2, probability, score) AS score, passed,
+       surely_passed, worst, best
+FROM panel;
 
+CREATE TEMP VIEW gold_open AS SELECT sample_id FROM gold WHERE source = 'drawn' AND value IS NULL AND NOT stale;
+
+-- Python alone scores the `exact` answers. One is `lost` if nobody could score it, not even a labeller.
 CREATE TEMP VIEW predictions AS
-SELECT model, raw, e.answer_score AS predicted,
+SELECT model, task, raw, e.answer_score AS predicted,
        CASE WHEN h.rated = h.asked THEN h.answer_score END AS labelled, weight,
        sample_id IN (FROM gold_reach) OR NOT EXISTS (FROM gold_reach) AS reached,
-       s NOT IN (SELECT s FROM panel JOIN criteria ON position = r WHERE type <> 'check' AND (weight > 0 OR must_pass)) AS exact
+       exact,
+       sample_id IN (SELECT sample_id FROM judgments WHERE cause = 'generation') OR (exact AND raw IS NULL) AS lost,
+       labelled IS NULL AND sample_id IN (FROM gold_open) AS left_open
 FROM score_answers(as_expected) e JOIN keys USING (s) LEFT JOIN score_answers(as_labelled) h USING (s)
+JOIN (SELECT s, bool_and(type = 'check') AS exact FROM panel JOIN criteria ON position = r WHERE weight > 0 OR must_pass GROUP BY s) USING (s)
 JOIN (SELECT sample_id, score AS raw FROM answer_scores WHERE judge = 'panel') USING (sample_id)
-LEFT JOIN (SELECT s, max(weight) AS weight FROM consensus GROUP BY s) USING (s)
-WHERE sample_id NOT IN (SELECT sample_id FROM judgments WHERE cause = 'generation') ORDER BY s;
+LEFT JOIN (SELECT s, max(weight) AS weight FROM consensus GROUP BY s) USING (s) ORDER BY s;

@@ -27,11 +27,11 @@ CREATE TABLE gold_reach (sample_id VARCHAR);
 CREATE TABLE leaderboard (
     model VARCHAR, judge VARCHAR, score DOUBLE, ci_low DOUBLE, ci_high DOUBLE, rank INTEGER,
     rank_best INTEGER, rank_worst INTEGER, coverage DOUBLE, worst_case DOUBLE, best_case DOUBLE,
-    spread DOUBLE, tasks BIGINT, answers BIGINT
+    spread DOUBLE, tasks BIGINT, answers BIGINT, missing_tasks BIGINT, missing_answers BIGINT, position INTEGER
 );
 CREATE TABLE differences (
     judge VARCHAR, model_a VARCHAR, model_b VARCHAR, difference DOUBLE, ci_low DOUBLE,
-    ci_high DOUBLE, tasks BIGINT, tie BOOLEAN
+    ci_high DOUBLE, tasks BIGINT, tie BOOLEAN, paired BOOLEAN, holds BOOLEAN
 );
 CREATE TABLE rank_agreement (
     rater_a VARCHAR, rater_b VARCHAR, models INTEGER, spearman DOUBLE, spearman_low DOUBLE,
@@ -46,7 +46,7 @@ CREATE TABLE agreement (
     alpha DOUBLE, alpha_low DOUBLE, alpha_high DOUBLE,
     distance DOUBLE, distance_low DOUBLE, distance_high DOUBLE,
     reason VARCHAR, levels VARCHAR[], confusion BIGINT[][],
-    patterns STRUCT(a VARCHAR, b VARCHAR, n BIGINT, examples VARCHAR[])[]
+    patterns STRUCT(a VARCHAR, b VARCHAR, n BIGINT, examples VARCHAR[])[], weighted BOOLEAN
 );
 CREATE TABLE validation (
     criterion VARCHAR, scope VARCHAR, judge VARCHAR, reference VARCHAR, reference_kind VARCHAR,
@@ -57,12 +57,13 @@ CREATE TABLE validation (
     false_alarms DOUBLE, false_alarms_low DOUBLE, false_alarms_high DOUBLE,
     caught_by_level STRUCT(level VARCHAR, n BIGINT, caught DOUBLE, low DOUBLE, high DOUBLE)[],
     human_agreement DOUBLE, human_kappa DOUBLE, fit VARCHAR, summary VARCHAR, basis VARCHAR,
-    reason VARCHAR, levels VARCHAR[], confusion BIGINT[][]
+    reason VARCHAR, levels VARCHAR[], confusion BIGINT[][],
+    weighted BOOLEAN, accuracy_worst DOUBLE, kappa_worst DOUBLE, faults_caught_worst DOUBLE
 );
 CREATE TABLE validation_disputed AS FROM validation;
 CREATE TABLE corrected (
     model VARCHAR, score DOUBLE, ci_low DOUBLE, ci_high DOUBLE, labels INTEGER, raw DOUBLE,
-    trust DOUBLE, reason VARCHAR
+    trust DOUBLE, reason VARCHAR, worst_case DOUBLE
 );
 CREATE TABLE calibration (
     criterion VARCHAR, method VARCHAR, chosen BOOLEAN, labels INTEGER, balanced_accuracy DOUBLE,
@@ -74,3 +75,4 @@ CREATE TABLE cascade (
 CREATE TABLE routes (sample_id VARCHAR, rule VARCHAR, judge VARCHAR);
 CREATE TABLE gates (gate VARCHAR, subject VARCHAR, value DOUBLE, bound DOUBLE, passed BOOLEAN, message VARCHAR);
 CREATE TABLE alerts (kind VARCHAR, judge VARCHAR, criterion VARCHAR, model VARCHAR, message VARCHAR);
+CREATE TABLE conclusions (section VARCHAR, severity VARCHAR, kind VARCHAR, text VARCHAR, fails_run BOOLEAN);
