@@ -9,8 +9,9 @@ from typing import Any
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.futures import PrefectFuture
 
-from voirdire.analysis.briefs import Brief, briefs
+from voirdire.analysis.briefs import Brief, alerts_brief, briefs
 from voirdire.analysis.conclude import Summary
+from voirdire.analysis.conclusions import conclusions_of
 from voirdire.pipeline.run import Run
 from voirdire.project.settings import Project
 from voirdire.store.results import Results
@@ -32,6 +33,7 @@ def show(brief: Brief) -> None:
     table = ["| " + " | ".join(map(_text, line)) + " |" for line in lines]
     table.insert(1, "|---" * len(brief.headers) + "|")
     body = "\n".join(table) if brief.rows else "None."
+    body += f"\n\n{_text(brief.footnote)}" if brief.footnote else ""
     create_markdown_artifact(
         f"## {_text(brief.title)}\n\n{body}", key=_key(brief.key), description=_text(brief.title)
     )
@@ -40,9 +42,15 @@ def show(brief: Brief) -> None:
 def show_results(project: Project, summary: Summary) -> None:
     if summary.published:
         with Results(project.out.results) as results:
-            for brief in briefs(results):
+            for brief in (*briefs(results), alerts_brief(results)):
                 if brief.rows or brief.key in ("validation", "alerts"):
                     show(brief)
+            sections = [
+                "\n".join([f"## {title}\n", *(f"- {_text(one.text)}" for one in said)])
+                for title, said in conclusions_of(results).items()
+                if said
+            ]
+        create_markdown_artifact("\n\n".join(sections), key="conclusions", description="Conclusions")
 
 
 @contextmanager
