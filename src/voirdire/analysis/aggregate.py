@@ -11,7 +11,7 @@ from voirdire.gold.collect import Gold
 from voirdire.project.settings import Project
 from voirdire.rubric.rule import Rule
 from voirdire.samples.read import FIELDS
-from voirdire.store.duck import FORMAT, Db, identifier, script, select
+from voirdire.store.duck import FORMAT, Db, identifier, make_room, script, select
 from voirdire.store.results import slice_query
 from voirdire.store.snapshot import Draft, insert
 
@@ -44,6 +44,7 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     insert(db, "routes", basis.routes)
     insert(db, "gold", [asdict(label) for label in basis.gold.labels])
     insert(db, "gold_reach", [{"sample_id": sample_id} for sample_id in basis.gold.reach])
+    make_room(db, basis.samples)
     db.execute(f"CREATE TABLE samples AS FROM {basis.samples}")
     db.execute(f"CREATE TEMP VIEW raw_judgments AS FROM {basis.judgments}")
     for step in ("keys", "judgments", "panel", "counts"):

@@ -13,6 +13,7 @@ Config = Annotated[Path, typer.Option("--config", "-c", help="The config file, o
 Only = Annotated[
     list[str] | None, typer.Option(metavar="JUDGE", help="Ask just this judge. May be repeated.")
 ]
+Encoding = Annotated[str | None, typer.Option(help="That of FILES that are not Unicode, such as cp1250.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 Folder = Annotated[
     Path | None, typer.Option("--results", help="An output folder or release, instead of the config's.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from voirdire.cli.options import DEFAULT_CONFIG, Config, Only
+from voirdire.cli.options import DEFAULT_CONFIG, Config, Encoding, Only
 from voirdire.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def run(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="With FILES: the output folder.")
     ] = None,
+    encoding: Encoding = None,
     only: Only = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Count calls, tokens and cost, and ask nobody.")
@@ -35,11 +36,11 @@ def run(
     if files:
         if config != DEFAULT_CONFIG:
             raise InputError("Give either sample files or a config, not both.")
-        flags = {"samples": files, "rubric": rubric, "gold": gold, "output": output}
+        flags = {"samples": files, "rubric": rubric, "gold": gold, "output": output, "encoding": encoding}
         project = _project_from_flags(flags, judge or [])
-    elif rubric or judge or gold or output:
+    elif rubric or judge or gold or output or encoding:
         raise InputError(
-            "--rubric, --judge, --gold and --output go with sample files. To pick a judge, use --only."
+            "--rubric, --judge, --gold, --output and --encoding go with sample files. To pick a judge, use --only."
         )
     else:
         project = load_project(config)

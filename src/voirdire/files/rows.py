@@ -1,11 +1,13 @@
 """The rows of a JSON Lines, JSON, CSV, TSV, Parquet or spreadsheet file."""
 
 import csv
+import glob
 import json
 import re
 import unicodedata
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any, TextIO
 
 from voirdire import limits
 from voirdire.errors import InputError
-from voirdire.files.text import open_text, read_text
+from voirdire.files.text import open_text, refuse_over
 
 Row = dict[str, Any]
 Rows = Iterator[tuple[int, Row]]
@@ -56,20 +58,45 @@ def find_files(patterns: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _matches(pattern: Path) -> list[Path]:
+def _folder_and_glob(pattern: Path) -> tuple[Path, str]:
     folder = next(parent for parent in pattern.absolute().parents if parent.is_dir())
-    rest = re.sub(r"(?<=[^/])\*\*|\*\*(?=[^/])", "*", str(pattern.absolute().relative_to(folder)))
+    return folder, re.sub(r"(?<=[^/])\*\*|\*\*(?=[^/])", "*", str(pattern.absolute().relative_to(folder)))
+
+
+def _matches(pattern: Path) -> list[Path]:
+    folder, rest = _folder_and_glob(pattern)
     # Office and macOS leave ~$name and ._name beside a file.
     return sorted(path for path in folder.glob(rest) if not path.name.startswith((".", "~$")))
 
 
-def read_rows(path: Path, expected: Collection[str]) -> Rows:
+def would_find(pattern: Path, file: Path) -> bool:
+    """Whether `find_files` finds the file under any of its names, or would once it is written."""
+    named = [pattern] if pattern.exists() else _matches(pattern)
+    if file.exists() and any(path.exists() and path.samefile(file) for path in named):
+        return True
+    if pattern.exists():
+        return False
+    folder, rest = _folder_and_glob(pattern)
+    return file.resolve() == pattern.resolve() or _fits(
+        file.resolve().parts, (*map(glob.escape, folder.resolve().parts), *Path(rest).parts)
+    )
+
+
+def _fits(parts: Sequence[str], globs: Sequence[str]) -> bool:
+    if not parts or not globs:
+        return not parts and not globs
+    if globs[0] == "**":
+        return _fits(parts, globs[1:]) or _fits(parts[1:], globs)
+    return fnmatchcase(parts[0], globs[0]) and _fits(parts[1:], globs[1:])
+
+
+def read_rows(path: Path, expected: Collection[str], encoding: str | None = None) -> Rows:
     """Each row with its line. A header is told from a title by the `expected` column names."""
     suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson", ".json"):
-        return _json_rows(path, expected)
+        return _json_rows(path, expected, encoding)
     if suffix in (".csv", ".tsv", ".txt"):
-        return _delimited_rows(path, expected)
+        return _delimited_rows(path, expected, encoding)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return _sheet_rows(path, expected)
     if suffix == ".parquet":
@@ -85,9 +112,9 @@ def _lines(path: Path, text: TextIO) -> Iterator[str]:
         yield line
 
 
-def _json_rows(path: Path, expected: Collection[str]) -> Rows:
+def _json_rows(path: Path, expected: Collection[str], encoding: str | None) -> Rows:
     try:
-        values = _json_values(path)
+        values = _json_values(path, encoding)
         head = list(islice(values, 2))
         whole_file = len(head) == 1 and path.suffix.lower() == ".json"
         for line, value in chain(head, values):
@@ -101,8 +128,8 @@ def _json_rows(path: Path, expected: Collection[str]) -> Rows:
         raise InputError(f"{path}: nested deeper than the limit of {limits.NESTING}.") from None
 
 
-def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
-    with open_text(path) as text:
+def _json_values(path: Path, encoding: str | None) -> Iterator[tuple[int, Any]]:
+    with open_text(path, encoding) as text:
         start = text.read(1 << 16).lstrip()
         text.seek(0)
         first, newline, _ = start.partition("\n")
@@ -111,7 +138,8 @@ def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
             for number, line in enumerate(_lines(path, text), 1):
                 yield from _decoded(path, line, number)
             return
-    whole = read_text(path, limits.WHOLE_FILE_BYTES).rstrip()
+        refuse_over(path, path.stat().st_size, limits.WHOLE_FILE_BYTES)
+        whole = text.read().rstrip()
     if start.startswith("[") and whole.endswith("]"):
         whole = whole[:-1].replace("[", " ", 1)
     yield from _decoded(path, whole, 1)
@@ -169,9 +197,9 @@ def _unwrapped(value: Row, expected: Collection[str]) -> list[Row]:
     return tables[0] if len(tables) == 1 else [value]
 
 
-def _delimited_rows(path: Path, expected: Collection[str]) -> Rows:
+def _delimited_rows(path: Path, expected: Collection[str], encoding: str | None) -> Rows:
     csv.field_size_limit(limits.ROW_CHARACTERS)
-    with open_text(path) as text:
+    with open_text(path, encoding) as text:
         lines = _lines(path, text)
         head = list(islice(lines, _HEAD_ROWS))
         starts = [line[:_HEAD_CHARACTERS] for line in head]

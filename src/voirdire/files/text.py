@@ -5,26 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-import chardet
-
 from voirdire import limits
 from voirdire.errors import InputError
-
-_HEAD = 32 * limits.MB
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# Not 1250: it differs from 1252 in so few letters that German and English files would be taken for it.
-_WINDOWS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+from voirdire.files.encoding import encoding_of
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    """`encoding` is what the user states for files that are not Unicode."""
     try:
-        with path.open("rb") as file:
-            head = file.read(_HEAD)
-        found = chardet.detect(head, include_encodings=_UNICODE + _WINDOWS, max_bytes=_HEAD)
-        del head
-        encoding = found["encoding"] if found["encoding"] not in (None, "ascii") else "utf-8-sig"
-        with path.open(encoding=encoding) as text:
+        with path.open(encoding=encoding_of(path, encoding)) as text:
             yield text
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
@@ -32,9 +22,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path}: not text in one encoding. Save it as UTF-8.") from None
 
 
-def read_text(path: Path, most: int = limits.CONFIG_BYTES) -> str:
-    with open_text(path) as text:
-        refuse_over(path, path.stat().st_size, most)
+def read_text(path: Path, encoding: str | None = None) -> str:
+    with open_text(path, encoding) as text:
+        refuse_over(path, path.stat().st_size, limits.CONFIG_BYTES)
         return text.read()
 
 

@@ -112,10 +112,10 @@ class _Builder:
             section.update({key: item for key, item in other.items() if key not in section})
 
 
-def read_yaml(path: Path) -> Any:
-    builder = _Builder(path)
+def read_yaml(path: Path, encoding: str | None = None) -> Any:
+    builder, text = _Builder(path), read_text(path, encoding)
     try:
-        for event in yaml.parse(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
         builder.line = error.problem_mark.line + 1 if error.problem_mark else builder.line

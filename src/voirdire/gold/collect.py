@@ -23,7 +23,7 @@ class Gold:
 
 
 def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], None]) -> Gold:
-    imported = _imported(project.gold, catalog, notify) if project.gold else []
+    imported = _imported(project.gold, catalog, notify, project.encoding) if project.gold else []
     own = _own(project, catalog) if project.out.gold.exists() else Gold()
     relabelled = {(label.sample_id, label.rule, label.rater) for label in own.usable}
     imported = [label for label in imported if (label.sample_id, label.rule, label.rater) not in relabelled]
@@ -39,8 +39,10 @@ def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], Non
     return gold
 
 
-def _imported(file: GoldFile, catalog: Catalog, notify: Callable[[str], None]) -> list[Label]:
-    labels = read_labels(file.path, file.rater, catalog, notify)
+def _imported(
+    file: GoldFile, catalog: Catalog, notify: Callable[[str], None], encoding: str | None
+) -> list[Label]:
+    labels = read_labels(file.path, file.rater, catalog, notify, encoding=encoding)
     given = [label for label in labels if label.value is not None]
     weights = {label.sample_id: label.weight for label in given if label.weight}
     answers = {label.sample_id for label in given}

@@ -44,9 +44,10 @@ def read_labels(
     catalog: Catalog,
     notify: Callable[[str], None],
     aliases: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> list[Label]:
     """The human rows of a ratings file. Whatever cannot be placed is an error."""
-    rows = _chosen(read_ratings(path, catalog.criteria, catalog.sole_criterion).rows, raters, path)
+    rows = _chosen(read_ratings(path, catalog.criteria, catalog.sole_criterion, encoding).rows, raters, path)
     for row in rows if aliases else ():
         if aliases and row.rule:
             row.sample_id = aliases.get(row.sample_id, row.sample_id)

@@ -65,7 +65,12 @@ def import_sheet(project: Project, path: Path, rater: str | None, notify: Callab
         catalog = catalog_of(results)
     with open_gold(project.out.gold) as store:
         labels = read_labels(
-            path, (), catalog, notify, {f"item-{i.place}": i.sample_id for i in store.items()}
+            path,
+            (),
+            catalog,
+            notify,
+            {f"item-{i.place}": i.sample_id for i in store.items()},
+            project.encoding,
         )
         if rater and len({label.rater for label in labels}) > 1:
             raise InputError(f"{path} names several raters, so --rater cannot be used.")

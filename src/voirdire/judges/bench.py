@@ -55,7 +55,9 @@ class Bench:
         self.identities: dict[str, dict[str, Any]] = {}
         self._asking: Counter[int] = Counter()
         catalog = Catalog(rubric.rules, pl.DataFrame())
-        self._ratings = cache(lambda path: read_ratings(path, catalog.criteria, catalog.sole_criterion))
+        self._ratings = cache(
+            lambda path: read_ratings(path, catalog.criteria, catalog.sole_criterion, project.encoding)
+        )
         try:
             if any(rule.check for rule in rubric.rules):
                 self.providers[CHECK], self.identities[CHECK] = Checks(self.journal), {}

@@ -16,6 +16,7 @@ from voirdire.project.gating import HUMAN, Cascade
 from voirdire.rubric.rubric import Rubric
 from voirdire.stats import risk
 from voirdire.stats.intervals import Flags, Floats
+from voirdire.store.duck import in_memory
 
 _FOLDS = 5
 COLUMNS = ("sample_id", "rule", "value", "probability", "cause")
@@ -81,15 +82,14 @@ class Router:
             yield [Call(self.last, wanted, open_)]
 
     def _drawn(self) -> Flags:
-        """By a hash, so that new samples leave most of the draw as it was."""
-        lots = (
-            self.first.select(pl.concat_str("sample_id", "rule", separator="\0").hash(self.seed))
-            .to_series()
-            .to_numpy()
-        )
-        rows = np.flatnonzero(self.live)
+        """By a standard hash, so that the draw outlives an upgrade, and new samples leave most of it."""
+        cells = self.first.select("sample_id", "rule").with_row_index("place").filter(self.live)
+        with in_memory() as db:
+            db.register("cells", cells.to_arrow())
+            query = "SELECT place FROM cells ORDER BY md5(concat_ws(chr(0), ?, sample_id, rule)) LIMIT ?"
+            drawn = db.execute(query, [str(self.seed), self.settings.sample]).fetchall()
         sample = np.zeros(self.first.height, bool)
-        sample[rows[np.argsort(lots[rows])[: self.settings.sample]]] = True
+        sample[[place for (place,) in drawn]] = True
         return sample
 
     def _labelled(self) -> tuple[Flags, pl.Series]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from voirdire.digest import code_digest, digest
-from voirdire.files.atomic import replacing
+from voirdire.files.write import write_table
 from voirdire.judges.bench import CHECK, Bench
 from voirdire.judges.judgments import NO_GENERATION, cells_of, judge_cells
 from voirdire.judges.protocol import Errand, Provider
@@ -23,6 +23,8 @@ LANES = 4
 """Shards that a judge has open at once, so that one's last retries do not idle the server."""
 _BATCH_LANES = 10
 """A batch can take a day, so enough shards to fill the largest one."""
+_NO_BEARING = {"family", "panel", "base_url", "concurrency", "timeout", "startup_wait", "price", "batch"}
+"""A judge's settings that change no verdict, or that its identity holds."""
 
 
 async def judge_assignment(
@@ -55,19 +57,22 @@ class Docket:
         self._started: dict[str, Future[None]] = {}
         self._lanes: dict[str, asyncio.Semaphore] = {}
         self._lock = threading.Lock()
+        self._judges = {judge: self._judge_key(judge) for judge in bench.providers}
 
     def assignment(self, judge: str, shard: Shard, selection: Selection, offline: bool) -> Assignment:
         size, rules = shard.checked if judge == CHECK else shard.judged
-        brief = self.bench.briefs.get(judge)
-        prompts = brief and (
-            brief.prompt,
-            brief.judge.one_token,
-            brief.judge.context_window,
-            brief.templates.sources,
-        )
-        who = judge, self.bench.identities[judge], prompts
-        key = digest(who, shard.content, rules, selection.fingerprint(), code_digest())
-        return Assignment(judge, shard, selection, offline and brief is not None, size, key)
+        key = digest(self._judges[judge], shard.content, rules, selection.fingerprint())
+        return Assignment(judge, shard, selection, offline and judge in self.bench.briefs, size, key)
+
+    def _judge_key(self, judge: str) -> str:
+        """A hash of all that a judgment depends on, beside its sample's text and its rule."""
+        bench, entry = self.bench, self.bench.project.judges.get(judge)
+        how: object = None
+        if brief := bench.briefs.get(judge):
+            how = brief.prompt, brief.templates.sources, brief.judge.model_dump(exclude=_NO_BEARING)
+        elif entry and entry.path:  # these decide how its ratings file is read
+            how = bench.project.encoding, [(r.criterion, r.kind, r.weight > 0) for r in bench.rubric.rules]
+        return digest(judge, bench.identities[judge], how, self.samples.types, code_digest())
 
     def enter(self, jobs: Iterable[Assignment]) -> list[Assignment]:
         """Those of the assignments that an earlier run has not finished."""
@@ -115,8 +120,7 @@ class Docket:
     def file(self, job: Assignment, frame: pl.DataFrame) -> None:
         open_ = frame.filter(pl.col("status") == "unrated", pl.col("cause") != NO_GENERATION).height
         path = self._path(job, complete=not open_ and (job.judge != CHECK or job.shard.repeatable))
-        with replacing(path) as scratch:
-            frame.write_parquet(scratch)
+        write_table(frame, path)
         self.files[job.key] = path
         self._open.pop(job.key, None)
 

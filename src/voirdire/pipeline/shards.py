@@ -35,15 +35,18 @@ def plan_shards(index: pl.DataFrame, rubric: Rubric) -> list[Shard]:
         pl.col("task").replace_strict(counts) / _JUDGMENTS, pl.col("_size") / _CHARACTERS
     )
     numbered = index.with_row_index().with_columns(shard=(load.cum_sum() - load + 1e-9).floor())
+    places = {rule: place for place, rule in enumerate(rubric.rules)}
     shards = []
     for number, part in enumerate(numbered.partition_by("shard")):
         uses: dict[Rule, int] = {}
         for task, samples in part["task"].value_counts().rows():
             for rule in rubric.rules_for(task):
                 uses[rule] = uses.get(rule, 0) + samples
+        # Their order counts: a cascade matches its judges' rows by their place.
+        used = sorted(uses, key=places.__getitem__)
         judged, checked = (
-            (sum(uses[rule] for rule in rules), digest(sorted(rule.fingerprint for rule in rules)))
-            for rules in ([r for r in uses if not r.check], [r for r in uses if r.check])
+            (sum(uses[rule] for rule in rules), digest([rule.fingerprint for rule in rules]))
+            for rules in ([r for r in used if not r.check], [r for r in used if r.check])
         )
         content = digest(part["sample_id"].to_list(), part["_digest"].to_list())
         repeatable = all(rule.check.repeatable for rule in uses if rule.check)

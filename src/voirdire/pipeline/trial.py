@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import polars as pl
 
@@ -44,8 +43,8 @@ def try_out(
     }
     for name in set(criteria) - known:
         raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
-    reader = SampleReader(find_files(project.samples), project.columns, rubric)
-    samples = list(islice((s for s in reader if not ids or s["sample_id"] in ids), len(set(ids)) or n))
+    reader = SampleReader(find_files(project.samples), project.columns, rubric, project.encoding)
+    samples = reader.some(n, ids)
     if missing := set(ids) - {sample["sample_id"] for sample in samples}:
         raise InputError(f"There is no sample {listed(sorted(missing))}.")
     judged, checked = (

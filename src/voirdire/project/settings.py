@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from voirdire.errors import InputError, nearest
+from voirdire.files.encoding import known_encoding
 from voirdire.files.models import Location, Many, Number, Strict, Text, validated
 from voirdire.files.yaml import read_yaml
 from voirdire.project.gating import HUMAN, Cascade, Gate
@@ -34,6 +35,7 @@ class GoldFile(Strict):
 class Project(Strict):
     samples: Many[Location] = Field(min_length=1)
     columns: dict[str, Text | None] = {}
+    encoding: Annotated[Text, AfterValidator(known_encoding)] | None = None
     rubric: Text | None = None
     tasks: Location | None = None
     prompts: Location | None = None

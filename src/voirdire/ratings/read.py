@@ -149,11 +149,13 @@ def _weight(own: dict[str, str]) -> float | None:
     return value if own.get("weight") else 1 / value
 
 
-def read_ratings(path: Path, criteria: Sequence[str], default: str | None) -> Ratings:
+def read_ratings(
+    path: Path, criteria: Sequence[str], default: str | None, encoding: str | None = None
+) -> Ratings:
     """`default` is the criterion that a file without any is about."""
     ratings = Ratings(path)
     layouts: dict[tuple[str, ...], Layout] = {}
-    for line, row in read_rows(path, OWN_NAMES):
+    for line, row in read_rows(path, OWN_NAMES, encoding):
         try:
             layout = layouts.get(tuple(row)) or layouts.setdefault(tuple(row), Layout(list(row), criteria))
             if "id" not in layout.own or not layout.columns:

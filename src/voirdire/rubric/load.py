@@ -42,17 +42,17 @@ class RubricFile(Strict):
 
 def load_rubric(project: Project) -> Rubric:
     path = _rubric_path(project)
-    written = validated(RubricFile, read_yaml(path), path) if path else RubricFile()
+    written = validated(RubricFile, read_yaml(path, project.encoding), path) if path else RubricFile()
     templates = Templates.load(written.language, project.prompts)
     rubric = Rubric([], templates, requires=[field_name(name) for name in written.requires])
     if path:
-        rubric.sources["rubric.yaml"] = read_text(path)
+        rubric.sources["rubric.yaml"] = read_text(path, project.encoding)
         rubric.rules += _rules(written.criteria, None, templates, path)
         _add_tasks(rubric, iter(written.tasks.items()), path)
     if project.tasks:
-        _add_tasks(rubric, _read_tasks(project.tasks), project.tasks)
+        _add_tasks(rubric, _read_tasks(project.tasks, project.encoding), project.tasks)
         if project.tasks.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl"):
-            rubric.sources[f"tasks{project.tasks.suffix}"] = read_text(project.tasks)
+            rubric.sources[f"tasks{project.tasks.suffix}"] = read_text(project.tasks, project.encoding)
     _check(rubric, project, path or project.tasks)
     return rubric
 
@@ -70,11 +70,11 @@ def _rubric_path(project: Project) -> Path | None:
     return built_in[project.rubric]
 
 
-def _read_tasks(path: Path) -> Iterator[tuple[str, Task]]:
+def _read_tasks(path: Path, encoding: str | None) -> Iterator[tuple[str, Task]]:
     if path.suffix.lower() in (".yaml", ".yml"):
-        data = read_yaml(path)
+        data = read_yaml(path, encoding)
     else:
-        data = rows = list(read_rows(path, KNOWN_NAMES | {"criteria"}))
+        data = rows = list(read_rows(path, KNOWN_NAMES | {"criteria"}, encoding))
         if (
             path.suffix.lower() == ".json"
             and len(rows) == 1

@@ -1,5 +1,6 @@
 """Which column of a samples file is which field."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from voirdire.files.rows import column_name
@@ -22,6 +23,11 @@ _OTHER_NAMES = {
 ALIASES = {field: names.split() for field, names in _OTHER_NAMES.items()}
 KNOWN_NAMES = frozenset(ALIASES).union(*ALIASES.values())
 _FIELD_NAMED = {name: field for field, names in ALIASES.items() for name in names}
+_LIKE_AN_ANSWER = re.compile(
+    r"(model|llm|ai|assistant|generated|predicted|actual|final|raw)_"
+    r"(answer|response|reply|output|completion|generation|prediction)|generated_text|pred|reply"
+    r"|responses|completions|outputs|generations|predictions"
+)
 
 
 def field_name(header: str) -> str:
@@ -46,3 +52,18 @@ def match_columns(headers: Iterable[str], chosen: Mapping[str, str | None]) -> d
         if names:
             found[field] = free[names[0]]
     return found
+
+
+def rival_answers(
+    headers: Iterable[str], fields: Mapping[str, str], chosen: Mapping[str, str | None]
+) -> list[tuple[str, str]]:
+    """Each answer field with the other headers that could be it. In many files `answer` is the key."""
+    free = {column_name(header): header for header in headers if header not in fields.values()}
+    rivals = [(_FIELD_NAMED.get(name, ""), header) for name, header in free.items()]
+    if column_name(fields.get("answer", "")) in ("answer", "antwort"):
+        rivals += [("answer", header) for name, header in free.items() if _LIKE_AN_ANSWER.fullmatch(name)]
+    return [
+        (field, header)
+        for field, header in rivals
+        if field.startswith("answer") and field not in chosen and field in fields
+    ]

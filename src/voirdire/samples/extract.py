@@ -15,7 +15,7 @@ from voirdire.files.rows import find_files
 from voirdire.project.settings import Project
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.read import FIELDS, Sample, SampleReader
-from voirdire.store.duck import identifier, literal, parquet, workspace
+from voirdire.store.duck import identifier, literal, make_room, parquet, workspace
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 2048, 8 * limits.MB
 _TYPES = (({int}, "BIGINT"), ({int, float}, "DOUBLE"), ({bool}, "BOOLEAN"))
@@ -29,6 +29,12 @@ class SampleTable:
     def index(self) -> pl.DataFrame:
         """The short columns of every sample."""
         return self._scan().select("sample_id", "task", "_content", "_digest", "_size").collect()
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """The columns that are not text. A judge reads 1 as `1.0` where another row has a fraction."""
+        schema = self._scan().collect_schema()
+        return {name: str(kind) for name, kind in schema.items() if kind != pl.String}
 
     def rows(self, start: int, length: int) -> list[Sample]:
         return self._scan().slice(start, length).drop("_input").collect().to_dicts()
@@ -44,10 +50,10 @@ def extract(project: Project, rubric: Rubric) -> SampleTable:
         contents = [(path.suffix, file_digest(path)) for path in files]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}.") from None
-    key = digest(contents, project.columns, rubric.needs(), code_digest())
+    key = digest(contents, project.columns, project.encoding, rubric.needs(), code_digest())
     path = project.out.work / f"samples-{key}.parquet"
     if not path.exists():
-        _write(SampleReader(files, project.columns, rubric), path)
+        _write(SampleReader(files, project.columns, rubric, project.encoding), path)
     return SampleTable(path)
 
 
@@ -59,7 +65,7 @@ def _batches(reader: SampleReader) -> Iterator[list[Sample]]:
         sample["_row"] = row
         sample["_prefix"] = groups.setdefault(sample["_prefix"], row)
         batch.append(sample)
-        size += sample["_size"] + 16 * len(sample)
+        size += sample["_size"] + len(sample["_input"]) + 16 * len(sample)
         if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
@@ -76,8 +82,11 @@ def _write(reader: SampleReader, path: Path) -> None:
             schema: dict[str, type[pl.DataType]] = dict.fromkeys(texts, pl.String)
             schema |= dict.fromkeys(("_row", "_prefix", "_size"), pl.Int64)
             parts.append(Path(scratch, f"{number}.parquet"))
-            pl.from_dicts(batch, schema=schema).write_parquet(parts[-1], compression="lz4")
+            pl.from_dicts(batch, schema=schema).with_columns(
+                _bytes=pl.sum_horizontal(pl.col(pl.String).str.len_bytes().cast(pl.Int64))
+            ).write_parquet(parts[-1], compression="lz4")
         with workspace(Path(scratch)) as db, replacing(path) as target:
+            make_room(db, parquet(parts))
             db.execute(
                 f"COPY (SELECT * {_casts(reader.other_columns)} FROM {parquet(parts)} ORDER BY _prefix, _row)"
                 f" TO {literal(target)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 2048)"

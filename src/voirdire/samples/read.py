@@ -3,7 +3,8 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ from voirdire.digest import digest
 from voirdire.errors import InputError, listed
 from voirdire.files.rows import Row, cell_name, cell_text, column_name, read_rows
 from voirdire.rubric.rubric import Rubric
-from voirdire.samples.columns import KNOWN_NAMES, match_columns
+from voirdire.samples.columns import KNOWN_NAMES, match_columns, rival_answers
 from voirdire.text.thinking import split_thinking
 
 Sample = dict[str, Any]
+_Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
+"""The headers of the fields, those of the other columns, and the rivals for an answer."""
 
 ANSWERS = ("answer", "answer_a", "answer_b")
 TEXTS = ("question", "context", "reference", *ANSWERS)
@@ -27,20 +30,27 @@ _TOTALS = {"total", "totals", "sum", "mean", "average", "summe", "gesamt", "mitt
 class SampleReader:
     """Yields samples with FIELDS, the other columns as text, and bookkeeping under `_` names."""
 
-    def __init__(self, files: Sequence[Path], columns: Mapping[str, str | None], rubric: Rubric):
-        self.files, self.columns, self.rubric = files, columns, rubric
+    def __init__(
+        self,
+        files: Sequence[Path],
+        columns: Mapping[str, str | None],
+        rubric: Rubric,
+        encoding: str | None = None,
+    ) -> None:
+        self.files, self.columns, self.rubric, self.encoding = files, columns, rubric, encoding
         self.other_columns: dict[str, set[type]] = {}
-        self._layouts: dict[tuple[str, ...], tuple[dict[str, str], dict[str, str]]] = {}
+        self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._seen: dict[str, tuple[Path, int]] = {}
         self._occurrences: Counter[str] = Counter()
         self._found: set[str] = set()
+        self._shown = {name for rule in rubric.rules for name in rule.show} - set(FIELDS)
 
     def __iter__(self) -> Iterator[Sample]:
         expected = KNOWN_NAMES | {column_name(name) for name in self.columns.values() if name}
         for path in self.files:
             row: Row = {}
             self._found, all_failed = set(), True
-            for line, row in read_rows(path, expected):
+            for line, row in read_rows(path, expected, self.encoding):
                 try:
                     sample = self._sample(row)
                     self._register(sample["sample_id"], path, line)
@@ -49,9 +59,20 @@ class SampleReader:
                 all_failed = all_failed and bool(sample["error"])
                 yield sample
             self._check_columns(path, row, all_failed)
-        known = self.other_columns.keys() | FIELDS
-        for name in sorted({name for rule in self.rubric.rules for name in rule.show} - known):
+        for name in sorted(self._shown - self.other_columns.keys()):
             raise InputError(f"The rubric shows the column {name!r}, which no sample has.")
+
+    def some(self, n: int, ids: Collection[str] = ()) -> list[Sample]:
+        """The first `n`, or those with these ids. It reads on while a column may still be missing."""
+        rest = iter(self)
+        samples = list(islice((s for s in rest if not ids or s["sample_id"] in ids), len(set(ids)) or n))
+        named = {field for field, name in self.columns.items() if name}
+        while (
+            named - self._found or self._found.isdisjoint(ANSWERS) or self._shown - self.other_columns.keys()
+        ):
+            if next(rest, None) is None:
+                break
+        return samples
 
     def _check_columns(self, path: Path, row: Row, all_failed: bool) -> None:
         if not row:
@@ -63,7 +84,7 @@ class SampleReader:
         if self._found.isdisjoint(ANSWERS) and not all_failed:
             raise InputError(f"{path}: no answer column. {has} Name it: `columns: {{answer: ...}}`.")
 
-    def _layout(self, row: Row) -> tuple[dict[str, str], dict[str, str]]:
+    def _layout(self, row: Row) -> _Layout:
         headers = tuple(row)
         if headers not in self._layouts:
             fields = match_columns(headers, self.columns)
@@ -76,11 +97,15 @@ class SampleReader:
                 self.other_columns.setdefault(name, set())
             if len(self.other_columns) > limits.COLUMNS:
                 raise ValueError(f"more columns than the limit of {limits.COLUMNS:,}")
-            self._layouts[headers] = fields, others
+            self._layouts[headers] = fields, others, rival_answers(headers, fields, self.columns)
         return self._layouts[headers]
 
     def _sample(self, row: Row) -> Sample:
-        fields, others = self._layout(row)
+        fields, others, rivals = self._layout(row)
+        for field, rival in rivals:
+            if row[rival] != row[fields[field]]:
+                both = f"{fields[field]!r} and {rival!r} could both be the {field}"
+                raise ValueError(f"{both}. Choose with `columns: {{{field}: {column_name(rival)}}}`")
         self._found.update(fields)
         given = {field: row[header] for field, header in fields.items()}
         sample: Sample = {field: _text(field, given.get(field)) for field in TEXTS}
@@ -106,7 +131,7 @@ class SampleReader:
         try:
             digest(list(row), cell_name(given.get("id")))
             sample["_content"] = digest([sample[field] for field in TEXTS])
-            sample["_digest"] = digest(task, [v for k, v in sample.items() if k not in TEXTS])
+            sample["_digest"] = digest(task, {k: v for k, v in sample.items() if k not in TEXTS})
         except TypeError:
             raise ValueError("holds half of a Unicode surrogate pair, which is no text") from None
         sample["sample_id"] = self._id(given, sample, task)

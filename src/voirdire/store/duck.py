@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Db = duckdb.DuckDBPyConnection
 FORMAT = 1
 """Of results.duckdb, where the table `meta` states it."""
-_MEMORY = "600MB"
+_MEMORY, _VECTOR_ROWS, _VECTORS_AT_ONCE, _BYTES_A_COLUMN = 600_000_000, 2048, 8, 2 << 20
 
 
 def literal(text: object) -> str:
@@ -63,12 +63,25 @@ def in_memory() -> Db:
 def workspace(scratch: Path) -> Iterator[Db]:
     """For heavy work, which spills into `scratch`."""
     with in_memory() as db:
-        db.execute(f"SET memory_limit = '{_MEMORY}'; SET temp_directory = {literal(scratch / 'spill')}")
+        db.execute(f"SET memory_limit = '{_MEMORY}B'; SET temp_directory = {literal(scratch / 'spill')}")
         db.execute(
             "SET threads = least(4, current_setting('threads')); SET allocator_flush_threshold = '16MB'"
         )
         with writing():
             yield db
+
+
+def make_room(db: Db, samples: str) -> None:
+    """Raises a workspace's memory limit for a relation of very long or very wide samples.
+
+    DuckDB can spill anything but the 2,048 rows that each step is working on, and a block for each column.
+    """
+    columns = db.sql(f"FROM {samples}").columns
+    heaviest = f"SELECT sum(_bytes) FROM (SELECT _bytes FROM {samples} ORDER BY 1 DESC LIMIT {_VECTOR_ROWS})"
+    size = db.execute(heaviest).fetchall()[0][0] if "_bytes" in columns else 0
+    needed = _VECTORS_AT_ONCE * size + _BYTES_A_COLUMN * len(columns)
+    if needed > _MEMORY / 2:
+        db.execute(f"SET memory_limit = '{_MEMORY + needed}B'; SET threads = 1")
 
 
 @contextmanager
