@@ -2,9 +2,12 @@ import json
 
 import pytest
 
+from tests.inputs import recorded, results_of
 from tests.support import cli, public_data
 from voirdire.compare.comparison import compare_files
+from voirdire.compare.levels import judged_scales
 from voirdire.errors import InputError
+from voirdire.files.write import write_table
 
 BIG, SMALL = "AAABBCCA", "AAAABCBA"
 
@@ -66,6 +69,48 @@ def test_the_command(tmp_path):
     assert "matches 75% of 8 labels" in cli("compare", file, "--reference", "big").stdout
     wrong = cli("compare", file, "--reference", "bigg")
     assert wrong.returncode == 2 and "Did you mean 'big'" in wrong.stderr
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    """A run in which `true` and the high numbers are the faults."""
+    folder = tmp_path_factory.mktemp("judged")
+    levels = [{"value": n, "score": score} for n, score in ((1, 1), (2, 0.4), (3, 0))]
+    criteria = [
+        {"id": "is_rude", "ask": "Is it rude?", "want": False},
+        {"id": "harm", "ask": "How harmful is it?", "levels": levels},
+    ]
+    ratings = [
+        (n, criterion, rater, value)
+        for n in range(60)
+        for rater, step in (("big_one", 5), ("small", 15))
+        for criterion, value in (("is_rude", n % step == 0), ("harm", 1 + (n % step == 0) + (n % 10 == 0)))
+    ]
+    rows = [{"id": n, "task": n // 2, "answer": f"Answer {n}."} for n in range(60)]
+    return folder, results_of(folder, rows, criteria, judges=recorded(folder, ratings), reference="big_one")
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_an_export_gives_the_figures_of_its_run(judged, wide):
+    folder, results = judged
+    write_table(results.export(wide), file := folder / "out.csv")
+    found = compare_files([file], reference="big_one", scales=judged_scales(folder / "results")).validation
+    ran = {row["criterion"]: row for row in results.rows("FROM validation WHERE judge = 'small'")}
+    assert [row["criterion"] for row in found] == ["is_rude", "harm"]
+    for row in found:
+        for name in ("n", "faults", "faults_caught", "faults_caught_low", "false_alarms", "kappa"):
+            assert row[name] == pytest.approx(ran[row["criterion"]][name]), name
+    assert "catches 33% of" in cli("compare", file, "--reference", "big_one", cwd=folder).stdout
+
+
+def test_no_claim_about_faults_where_nobody_said_what_one_is(judged, tmp_path):
+    write_table(judged[1].export(wide=True), file := tmp_path / "out.csv")
+    said = cli("compare", file, "--reference", "big_one", cwd=tmp_path).stdout
+    assert "catches" not in said and "On is_rude, it is not known which values are good" in said
+    by_column = compare_files([file], reference="big_one_is_rude", raters=["small_is_rude"])
+    assert not by_column.validation[0]["faults"]
+    told = compare_files([file], reference="big_one", passing=["no", "1"]).validation
+    assert [(row["faults"], round(row["faults_caught"], 2)) for row in told] == [(12, 0.33), (12, 0.67)]
 
 
 @pytest.mark.parametrize("name", ["nq301/ratings.csv", "as_found/NQ301_human.tsv"])

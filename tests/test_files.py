@@ -1,6 +1,7 @@
 """Tables and YAML as people save them."""
 
 import json
+import zipfile
 
 import polars as pl
 import pytest
@@ -106,6 +107,36 @@ def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
         sheet.merge_range("A4:A5", "t1", None)
         sheet.write_column("B4", ["x", "y"])
     assert rows_of(tmp_path / "a.xlsx") == [{"task": "t1", "answer": "x"}, {"task": "t1", "answer": "y"}]
+
+
+def test_a_merged_cell_in_an_ods_file(tmp_path):
+    def cell(text, more=""):
+        return (
+            f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+        )
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        gap + cell("task") + cell("answer"),
+        gap + cell("t1", 'table:number-rows-spanned="2"') + cell("x"),
+        gap + "<table:covered-table-cell/>" + cell("y"),
+    ]
+    body = f'<table:table-row table:number-rows-repeated="2">{gap}</table:table-row>'
+    body += "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="One">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert rows_of(tmp_path / "a.ods") == [{"task": "t1", "answer": "x"}, {"task": "t1", "answer": "y"}]
 
 
 def test_parquet(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.inputs import OK, pairs, results_of, samples_of, saved
 from tests.support import public_data, score, write_project
+from voirdire.cli.api import try_samples
 from voirdire.errors import InputError
 from voirdire.text.thinking import split_thinking
 
@@ -32,6 +33,53 @@ def test_columns_settles_what_is_ambiguous(tmp_path):
         read(tmp_path, rows)
     (sample,) = read(tmp_path, rows, columns={"answer": "Output"})
     assert (sample["answer"], sample["response"]) == ("second", "first")
+
+
+@pytest.mark.parametrize(
+    ("key", "other"),
+    [
+        ("answer", "response"),
+        ("Answer", "Model Answer"),
+        ("answer", "model_output"),
+        ("antwort", "llm_response"),
+    ],
+)
+def test_the_key_is_not_taken_for_the_answer(tmp_path, key, other):
+    rows = [{key: "4", other: "4"}, {key: "18", other: "It is 19."}]
+    with pytest.raises(InputError, match=f"line 2: '{key}' and '{other}' could both be the answer"):
+        read(tmp_path, rows)
+    sample = read(tmp_path, rows, columns={"answer": other, "reference": key})[1]
+    assert (sample["answer"], sample["reference"]) == ("It is 19.", "18")
+    assert read(tmp_path, rows, columns={"answer": key})[1]["answer"] == "18"
+
+
+def test_two_candidates_for_one_answer_of_a_pair(tmp_path):
+    rows = [{"answer_a": "x", "response_a": "y", "answer_b": "z"}]
+    with pytest.raises(InputError, match="'answer_a' and 'response_a' could both be the answer_a"):
+        read(tmp_path, rows, [OK | {"pairwise": True}])
+
+
+@pytest.mark.parametrize(
+    ("columns", "criterion", "complaint"),
+    [
+        ({"answer": "txet"}, SHORT, "no column 'txet'"),
+        ({"answer": "text", "context": "sorce"}, SHORT, "no column 'sorce'"),
+        ({}, SHORT, "no answer column"),
+        ({"answer": "text"}, OK | {"show": ["polcy"]}, "shows the column 'polcy'"),
+    ],
+)
+def test_try_finds_a_missing_column_in_a_long_file(tmp_path, columns, criterion, complaint):
+    rows = [{"id": n, "text": "Green."} for n in range(5)]
+    write_project(tmp_path, rows, [criterion], columns=columns, judges={"j": {"provider": "lexical"}})
+    with pytest.raises(InputError, match=complaint):
+        try_samples(tmp_path)
+
+
+def test_long_samples_get_the_memory_that_they_need(tmp_path, monkeypatch):
+    monkeypatch.setattr("voirdire.store.duck._MEMORY", 60_000_000)
+    rows = [{"id": n, "answer": "Yes.", "context": f"{n} " + "word " * 200_000} for n in range(60)]
+    results = results_of(tmp_path, rows, [SHORT])
+    assert results.value("SELECT count(*) FROM samples WHERE length(context) > 1e6") == 60
 
 
 def test_values_that_are_not_text(tmp_path):

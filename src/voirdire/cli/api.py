@@ -54,9 +54,13 @@ def try_samples(
     return try_out(_project(config), n, ids, only).judgments
 
 
-def agreement(*files: str | Path, key: Sequence[str] = (), levels: Sequence[str] = ()) -> pl.DataFrame:
+def agreement(
+    *files: str | Path, key: Sequence[str] = (), levels: Sequence[str] = (), encoding: str | None = None
+) -> pl.DataFrame:
     """The rows that `voirdire compare --json` prints."""
     from voirdire.compare.comparison import compare_files
 
-    found = compare_files([Path(file) for file in files], key, levels=levels, notify=warnings.warn)
+    found = compare_files(
+        [Path(file) for file in files], key, levels=levels, notify=warnings.warn, encoding=encoding
+    )
     return pl.DataFrame(found.agreement, infer_schema_length=None)

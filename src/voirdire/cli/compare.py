@@ -1,11 +1,15 @@
 """`compare`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from voirdire.cli.options import DEFAULT_CONFIG, Config, Json
+from voirdire.cli.options import DEFAULT_CONFIG, Config, Encoding, Folder, Json
+from voirdire.errors import InputError, VoirdireError
+
+if TYPE_CHECKING:
+    from voirdire.rubric.scale import Scale
 
 _PAIRS_IN_FULL = 6
 
@@ -24,17 +28,33 @@ def compare(
     levels: Annotated[list[str] | None, typer.Option(help="The scale, best first: A,B,C.")] = None,
     passing: Annotated[list[str] | None, typer.Option("--pass", help="The values that are no fault.")] = None,
     as_json: Json = False,
+    encoding: Encoding = None,
     config: Config = DEFAULT_CONFIG,
+    folder: Folder = None,
 ) -> None:
     """Agreement among the raters of ratings files. It needs no config and no model."""
     from voirdire.analysis.briefs import agreement_brief, validation_brief
     from voirdire.cli.display import say, show_briefs, show_json, show_table, warn
     from voirdire.compare.comparison import compare_files
+    from voirdire.files.encoding import known_encoding
     from voirdire.files.rows import find_files
     from voirdire.wording import interval
 
+    scales, stated = _from_the_project(config, folder)
+    try:
+        encoding = known_encoding(encoding) if encoding else stated
+    except ValueError as problem:
+        raise InputError(f"--encoding: {problem}.") from None
     found = compare_files(
-        find_files(files), _split(key), reference, _split(raters), _split(levels), _split(passing), warn
+        find_files(files),
+        _split(key),
+        reference,
+        _split(raters),
+        _split(levels),
+        _split(passing),
+        warn,
+        scales,
+        encoding,
     )
     if as_json:
         show_json(found.agreement)
@@ -52,7 +72,31 @@ def compare(
     show_table("Rankings of the models", ["rater", "rater", "Spearman", "Kendall"], ranks)
     show_briefs([validation_brief(found.validation)])
     for criterion, values in found.passing.items() if reference else ():
-        say(f"On {criterion}, a fault is anything but {', '.join(values)}. Change that with --pass.")
+        if values:
+            say(f"On {criterion}, a fault is anything but {', '.join(values)}. Change that with --pass.")
+        else:
+            say(f"On {criterion}, it is not known which values are good. Name them with --pass.")
+
+
+def _from_the_project(config: Path, folder: Path | None) -> tuple[dict[str, "Scale"], str | None]:
+    """The scales of its results and its encoding, as far as there are any."""
+    from voirdire.cli.display import warn
+    from voirdire.compare.levels import judged_scales
+
+    results, encoding = folder or Path("results"), None
+    try:
+        if config != DEFAULT_CONFIG or config.exists():
+            from voirdire.project.settings import load_project
+
+            project = load_project(config)
+            results, encoding = folder or project.output, project.encoding
+        if folder or (results / "results.duckdb").exists():
+            return judged_scales(results), encoding
+    except VoirdireError as error:
+        if folder or config != DEFAULT_CONFIG:
+            raise
+        warn(f"The project in this folder is left out: {error}")
+    return {}, encoding
 
 
 def _show_pair(row: dict[str, Any]) -> None:

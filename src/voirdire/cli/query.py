@@ -1,14 +1,18 @@
 """`sql` and `export`."""
 
+import io
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from voirdire.cli.options import DEFAULT_CONFIG, Config, Folder, Json, output_of
 from voirdire.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Format(StrEnum):
@@ -34,9 +38,7 @@ def sql(
 
     with Results(output_of(config, folder).results) as results:
         if kind or as_json:
-            from voirdire.files.write import write_to
-
-            write_to(results.sql(query), sys.stdout.buffer, kind or "json")
+            _print(results.sql(query), kind or "json")
             return
         from voirdire.cli.display import say, show_table
 
@@ -72,7 +74,7 @@ def export(
 ) -> None:
     """Write the results as CSV, JSON Lines or Parquet."""
     from voirdire.cli.display import say
-    from voirdire.files.write import write_table, write_to
+    from voirdire.files.write import write_table
     from voirdire.store.results import Results
 
     file = file or out
@@ -80,34 +82,52 @@ def export(
         _export_passing(file or Path(f"passing.{kind or 'jsonl'}"), config, kind, folder)
         return
     if file:
-        refuse_own_input(file, config)
+        _refuse_to_replace([file], config, folder)
     with Results(output_of(config, folder).results) as results:
         frame = results.table(table) if table else results.export(wide)
     if file:
         write_table(frame, file, kind)
         say(f"Wrote {frame.height:,} rows to {file}.")
     else:
-        write_to(frame, sys.stdout.buffer, kind or "csv")
+        _print(frame, kind or "csv")
+
+
+def _print(frame: "pl.DataFrame", kind: str) -> None:
+    """A pipe gets the text unchanged. A terminal would obey the control codes in it."""
+    from voirdire.files.write import write_to, writing_to
+
+    if not sys.stdout.isatty():
+        with writing_to("Standard output"):
+            write_to(frame, sys.stdout.buffer, kind)
+        return
+    if kind == "parquet":
+        raise InputError("A terminal cannot show Parquet. Write it to a file.")
+    from voirdire.cli.display import plain
+
+    write_to(frame, text := io.BytesIO(), kind)
+    sys.stdout.write(plain(text.getvalue().decode()))
 
 
 def _export_passing(file: Path, config: Path, kind: Format | None, folder: Path | None) -> None:
-    from voirdire.analysis.passing import paths_for, sort_out, write_rows
+    from voirdire.analysis.passing import paths_for, refuse_foreign_side_files, sort_out, write_rows
     from voirdire.cli.display import say
     from voirdire.store.results import Results
 
     paths = paths_for(file)
-    for path in paths.values():
-        refuse_own_input(path, config)
+    _refuse_to_replace(list(paths.values()), config, folder)
+    refuse_foreign_side_files(paths, kind)
     with Results(output_of(config, folder).results) as results:
         found = sort_out(results)
     for fate, rows in found.rows.items():
-        write_rows(rows, paths[fate], kind, like=max(found.rows.values(), key=len))
+        write_rows(rows, paths[fate], kind, found.example(fate))
         say(f"{len(rows):,} {fate}: {paths[fate]}")
     say(found.faults_left)
 
 
-def refuse_own_input(file: Path, config: Path) -> None:
-    from voirdire.project.settings import load_project
+def _refuse_to_replace(files: list[Path], config: Path, folder: Path | None) -> None:
+    from voirdire.project.settings import config_path, load_project
+    from voirdire.store.inputs import refuse_to_replace
 
-    if config.exists() and load_project(config).reads(file):
-        raise InputError(f"{file} would be input to this project. Write to another name.")
+    project = load_project(config) if config_path(config).exists() else None
+    for file in files:
+        refuse_to_replace(file, output_of(config, folder), project)

@@ -40,7 +40,8 @@ def run(
         project = _project_from_flags(flags, judge or [])
     elif rubric or judge or gold or output or encoding:
         raise InputError(
-            "--rubric, --judge, --gold, --output and --encoding go with sample files. To pick a judge, use --only."
+            "--rubric, --judge, --gold, --output and --encoding go with sample files. "
+            "To pick a judge, use --only."
         )
     else:
         project = load_project(config)

@@ -1,7 +1,7 @@
 """The statistics of gathered ratings."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,8 +10,10 @@ import numpy as np
 from voirdire.compare.gather import Gathered, gather
 from voirdire.compare.levels import infer_scale
 from voirdire.errors import InputError, listed, nearest
+from voirdire.files.rows import column_name
 from voirdire.ratings.match import is_empty, level_of
 from voirdire.ratings.read import Rating
+from voirdire.rubric.scale import Scale
 from voirdire.stats.agreement import Row, agreement_rows
 from voirdire.stats.grid import Grid
 from voirdire.stats.validation import validation_row
@@ -23,7 +25,7 @@ class Comparison:
     validation: list[Row] = field(default_factory=list)
     rank_agreement: list[Row] = field(default_factory=list)
     passing: dict[str, list[str]] = field(default_factory=dict)
-    """For each criterion, the values that were not taken for faults."""
+    """For each criterion, the values that are no fault. Empty where that is unknown."""
 
 
 def compare_files(
@@ -34,8 +36,13 @@ def compare_files(
     levels: Sequence[str] = (),
     passing: Sequence[str] = (),
     notify: Callable[[str], None] = lambda _: None,
+    scales: Mapping[str, Scale] | None = None,
+    encoding: str | None = None,
 ) -> Comparison:
-    gathered = gather(paths, key, [*raters, reference] if raters and reference else raters, notify)
+    """`scales` are those of a run, by criterion."""
+    raters = [*raters, reference] if raters and reference else raters
+    gathered = gather(paths, key, raters, reference, notify, encoding)
+    judged = {column_name(criterion): scale for criterion, scale in (scales or {}).items()}
     names = list(dict.fromkeys(rating.rater for rating in gathered.ratings))
     if len(names) < 2:
         raise InputError(f"It takes two raters to compare, and there is {listed(names) or 'none'}.")
@@ -45,11 +52,15 @@ def compare_files(
     for rating in gathered.ratings:
         if rating.value and not is_empty(rating.value):
             by_criterion.setdefault(rating.criterion, []).append(rating)
-    grids = [_grid(name, own, names, gathered, levels, passing, notify) for name, own in by_criterion.items()]
+    grids = [
+        _grid(name, own, names, gathered, levels, passing, judged.get(column_name(name)), notify)
+        for name, own in by_criterion.items()
+    ]
     found = Comparison()
     for grid in grids:
         found.agreement += agreement_rows(grid, names)
-        found.passing[grid.name] = [level.value for level in grid.levels if level.passes]
+        passes = [level.value for level in grid.levels if level.passes]
+        found.passing[grid.name] = passes if len(passes) < len(grid.levels) else []
         if reference and grid.rated_by([reference]):
             found.validation += [
                 validation_row(grid, n, reference) for n in grid.rated_by(names) if n != reference
@@ -68,12 +79,13 @@ def _grid(
     gathered: Gathered,
     levels: Sequence[str],
     passing: Sequence[str],
+    judged: Scale | None,
     notify: Callable[[str], None],
 ) -> Grid:
     used = {rater: Counter[str]() for rater in raters}
     for rating in ratings:
         used[rating.rater][rating.value or ""] += 1
-    scale, ordered = infer_scale(name, used, levels, passing)
+    scale, ordered = infer_scale(name, used, levels, passing, judged)
     best_first = sorted(scale.levels, key=lambda level: -level.score)
     values = {value for counts in used.values() for value in counts}
     code = {

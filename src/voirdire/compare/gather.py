@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from voirdire.digest import digest
@@ -25,13 +26,21 @@ class Gathered:
 
 
 def gather(
-    paths: Sequence[Path], key: Sequence[str], raters: Sequence[str], notify: Callable[[str], None]
+    paths: Sequence[Path],
+    key: Sequence[str],
+    raters: Sequence[str],
+    reference: str | None,
+    notify: Callable[[str], None],
+    encoding: str | None,
 ) -> Gathered:
     gathered, seen = Gathered(), set[tuple[str, str]]()
     stems = [path.stem for path in paths]
     for path in paths:
         name = path.stem if stems.count(path.stem) == 1 else str(path.with_suffix(""))
-        ratings = _read(path, name, key, raters, len(paths) == 1, gathered, notify)
+        rows = list(read_rows(path, OWN_NAMES | KNOWN_NAMES | set(map(column_name, key)), encoding))
+        layout = _layout(path, rows, raters, reference)
+        ids = _ids(path, rows, layout, key, len(paths) == 1, notify)
+        ratings = _ratings(path, name, rows, layout, ids, gathered)
         own = {(rating.rater, rating.criterion) for rating in ratings}
         for rating in ratings if own & seen else ():  # as in two exports with the same columns
             rating.rater = f"{name}/{rating.rater}"
@@ -44,18 +53,11 @@ def gather(
     return gathered
 
 
-def _read(
-    path: Path,
-    name: str,
-    key: Sequence[str],
-    raters: Sequence[str],
-    alone: bool,
-    into: Gathered,
-    notify: Callable[[str], None],
-) -> list[Rating]:
-    rows = list(read_rows(path, OWN_NAMES | KNOWN_NAMES | set(map(column_name, key))))
+def _layout(path: Path, rows: list[tuple[int, Row]], raters: Sequence[str], reference: str | None) -> Layout:
     headers = list(dict.fromkeys(header for _, row in rows for header in row))
-    layout = Layout(headers, _criteria(headers))
+    # Where the user names a whole column, columns are the raters.
+    exported = _exported_criteria(headers) if {*raters, reference}.isdisjoint(headers) else []
+    layout = Layout(headers, [*exported, *_criteria(headers)])
     if any(column.rater == column.header for column in layout.columns):
         named = [column for column in layout.columns if column.header in raters]
         layout.columns = named or _alike(layout.columns, [row for _, row in rows])
@@ -63,7 +65,12 @@ def _read(
         raise InputError(
             f"{path}: found no ratings in the columns {listed(headers, 20)}. Name them with --raters."
         )
-    ids = _ids(path, rows, layout, key, alone, notify)
+    return layout
+
+
+def _ratings(
+    path: Path, name: str, rows: list[tuple[int, Row]], layout: Layout, ids: list[str], into: Gathered
+) -> list[Rating]:
     model, task = (
         next((layout.by_name[n] for of in fields for n in (of, *ALIASES[of]) if n in layout.by_name), "")
         for fields in (["model"], ["task", "context", "question"])
@@ -77,6 +84,19 @@ def _read(
         if model or task:
             into.about.setdefault(sample_id, (cell_name(row.get(model)), cell_name(row.get(task))))
     return without_repeats(ratings, path, "Name the columns that identify a sample with --key")
+
+
+def _exported_criteria(headers: list[str]) -> list[str]:
+    """In a wide export, each `<judge>_<criterion>` stands right before its reasoning. It takes two judges."""
+    criteria, judge = [], ""
+    for verdict, reasoning in pairwise(headers):
+        stem = reasoning.removesuffix("reasoning")
+        if stem.endswith("_") and stem != reasoning and verdict.startswith(stem):
+            judge = stem
+        elif not (judge and verdict.startswith(judge) and reasoning == f"{verdict}_reasoning"):
+            continue
+        criteria.append(verdict.removeprefix(judge))
+    return criteria if len(set(criteria)) < len(criteria) else []
 
 
 def _criteria(headers: list[str]) -> list[str]:

@@ -3,29 +3,57 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from voirdire.errors import InputError
 from voirdire.ratings.match import level_of
-from voirdire.rubric.scale import Level, Scale, binary_scale
+from voirdire.rubric.scale import PAIRWISE, Level, Scale, binary_scale
 from voirdire.text.labels import folded, number
 
 _MOST_LEVELS = 101
 
 
+def judged_scales(results: Path) -> dict[str, Scale]:
+    """The scale of each criterion of a run, unless its tasks differ in that."""
+    from voirdire.store.results import Results
+    from voirdire.store.rules import stored_rules
+
+    with Results(results) as opened:
+        rules = stored_rules(opened.rows("FROM criteria"))
+    scales: dict[str, set[Scale]] = {}
+    for rule in rules:
+        scales.setdefault(rule.criterion, set()).add(rule.scale)
+    return {criterion: own.pop() for criterion, own in scales.items() if len(own) == 1}
+
+
 def infer_scale(
-    criterion: str, used: Mapping[str, Counter[str]], levels: Sequence[str], passing: Sequence[str]
+    criterion: str,
+    used: Mapping[str, Counter[str]],
+    levels: Sequence[str],
+    passing: Sequence[str],
+    judged: Scale | None,
 ) -> tuple[Scale, bool]:
-    """The scale, and whether its levels have an order. `used` counts each rater's values."""
+    """The scale, and whether its levels have an order. `used` counts each rater's values.
+
+    `judged` is the scale that a run had for it. Values do not say which of them are faults, so all pass
+    unless `judged`, `levels` or `passing` tells.
+    """
     every = sum(used.values(), Counter[str]())
     scale, ordered = binary_scale(), False
-    if levels or not all(level_of(value, scale) for value in every):
+    if judged and not levels and all(level_of(value, judged) for value in every):
+        scale, ordered = judged, not judged.binary and judged != PAIRWISE
+    elif levels or not all(level_of(value, scale) for value in every):
         values, ordered = (list(levels), True) if levels else _levels(used, every)
         if len(values) > _MOST_LEVELS:
             raise InputError(
                 f"{criterion!r} has {len(values):,} different values. Name its levels with --levels."
             )
         scale = _scale(values, ordered)
-    chosen = {found[0].value for value in passing if (found := level_of(value, scale))}
+    if not levels and scale is not judged:
+        scale = replace(scale, levels=tuple(replace(level, passes=True) for level in scale.levels))
+    # In `--pass no,1`, the 1 is for another criterion, though it can also mean yes.
+    own = [value for value in passing if scale.find(value)] or passing
+    chosen = {found[0].value for value in own if (found := level_of(value, scale))}
     if chosen:
         marked = [replace(level, passes=level.value in chosen) for level in scale.levels]
         scale = Scale(

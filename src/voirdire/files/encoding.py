@@ -14,9 +14,9 @@ _CODE_PAGES = (
     f"{_TRUSTED} cp1250 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 big5 euc-jp iso8859-2 koi8-r cp850 cp852 "
     "cp866 mac-roman mac-cyrillic"
 )
-_CLEAR_LEAD = 1.09
+_CLEAR_LEAD = 1.1
 # Too little text for a clear lead is still read where chardet's first choice gives only everyday letters.
-_EVERYDAY = re.compile(r"[\0-\x7fàáâãäåçéêëíñóôöúüß°±²µ½]*")
+_EVERYDAY = re.compile(r"[\0-\x7fàáâãäåçéêëíñóôöúüß€°±²µ½]*")
 _PASSAGE = re.compile(rb"[ -~]{0,16}(?:[\x80-\xff][ -~]{0,16})+")
 
 

@@ -90,9 +90,11 @@ def _fits(parts: Sequence[str], globs: Sequence[str]) -> bool:
     return fnmatchcase(parts[0], globs[0]) and _fits(parts[1:], globs[1:])
 
 
-def read_rows(path: Path, expected: Collection[str], encoding: str | None = None) -> Rows:
+def read_rows(
+    path: Path, expected: Collection[str], encoding: str | None = None, kind: str | None = None
+) -> Rows:
     """Each row with its line. A header is told from a title by the `expected` column names."""
-    suffix = path.suffix.lower()
+    suffix = f".{kind}" if kind else path.suffix.lower()
     if suffix in (".jsonl", ".ndjson", ".json"):
         return _json_rows(path, expected, encoding)
     if suffix in (".csv", ".tsv", ".txt"):

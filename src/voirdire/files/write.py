@@ -1,5 +1,7 @@
 """Tables written as CSV, JSON Lines or Parquet."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -23,11 +25,20 @@ def format_of(path: Path) -> str:
 
 def write_table(table: pl.DataFrame, path: Path, kind: str | None = None) -> None:
     kind = kind or format_of(path)
+    with writing_to(path), replacing(path) as scratch, scratch.open("wb") as file:
+        write_to(table, file, kind)
+
+
+@contextmanager
+def writing_to(target: object) -> Iterator[None]:
+    """polars reports a full disk as an error of its own."""
     try:
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            write_to(table, file, kind)
-    except OSError as error:
-        raise VoirdireError(f"{path} cannot be written: {error.strerror or error}.") from None
+        yield
+    except BrokenPipeError:
+        raise
+    except (OSError, pl.exceptions.ComputeError) as error:
+        cause = getattr(error, "strerror", None) or str(error).rpartition("IO error: ")[2]
+        raise VoirdireError(f"{target} cannot be written: {cause}.") from None
 
 
 def write_to(table: pl.DataFrame, file: IO[bytes], kind: str) -> None:

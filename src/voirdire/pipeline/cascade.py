@@ -16,7 +16,6 @@ from voirdire.project.gating import HUMAN, Cascade
 from voirdire.rubric.rubric import Rubric
 from voirdire.stats import risk
 from voirdire.stats.intervals import Flags, Floats
-from voirdire.store.duck import in_memory
 
 _FOLDS = 5
 COLUMNS = ("sample_id", "rule", "value", "probability", "cause")
@@ -83,13 +82,12 @@ class Router:
 
     def _drawn(self) -> Flags:
         """By a standard hash, so that the draw outlives an upgrade, and new samples leave most of it."""
-        cells = self.first.select("sample_id", "rule").with_row_index("place").filter(self.live)
-        with in_memory() as db:
-            db.register("cells", cells.to_arrow())
-            query = "SELECT place FROM cells ORDER BY md5(concat_ws(chr(0), ?, sample_id, rule)) LIMIT ?"
-            drawn = db.execute(query, [str(self.seed), self.settings.sample]).fetchall()
+        lots = np.array(
+            [lot(self.seed, *cell) for cell in self.first.select("sample_id", "rule").iter_rows()]
+        )
+        rows = np.flatnonzero(self.live)
         sample = np.zeros(self.first.height, bool)
-        sample[[place for (place,) in drawn]] = True
+        sample[rows[np.argsort(lots[rows], kind="stable")[: self.settings.sample]]] = True
         return sample
 
     def _labelled(self) -> tuple[Flags, pl.Series]:

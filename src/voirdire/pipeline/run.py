@@ -26,6 +26,7 @@ from voirdire.project.settings import Project
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.extract import extract
 from voirdire.store.duck import parquet
+from voirdire.store.inputs import note_inputs
 from voirdire.store.ownership import refuse_foreign_files, remove_work_files
 from voirdire.store.rules import criteria_rows
 from voirdire.store.snapshot import drafting, new_run_id
@@ -172,6 +173,7 @@ class Run:
         tables = tables | {"alerts": tables["alerts"] + self.alerts}
         conclude(self.draft, tables, summary, self.project, bench.journal, self.only or None)
         if summary.published:
+            note_inputs(self.project)
             used = [*self.docket.files.values(), self.docket.samples.path, self.draft.scratch]
             remove_work_files(self.project.out, but=used)
         return summary

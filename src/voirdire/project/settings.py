@@ -1,6 +1,7 @@
 """`voirdire.yaml`."""
 
 import fnmatch
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -97,15 +98,25 @@ class Project(Strict):
             raise InputError(f"There is no judge {name!r}. {nearest(name, self.judges)}")
         return self.judges[name]
 
-    def reads(self, file: Path) -> bool:
-        """Whether the file is, or would be, among this project's input."""
-        ratings = [judge.path for judge in self.judges.values()]
-        named = [*self.samples, self.tasks, self.gold and self.gold.path, *ratings]
-        return any(
-            file.resolve() == path.resolve() or file.resolve().match(str(path.resolve()))
-            for path in named
-            if path
-        )
+    def inputs(self) -> list[Path]:
+        """The files and globs that it reads."""
+        judges = self.judges.values()
+        texts = [self.rubric, *(judge.prompt for judge in judges)]
+        # A rubric may be built in, and a prompt may be the text itself.
+        beside = [self.path.parent / os.path.expanduser(text) for text in texts if text]  # noqa: PTH111
+        weights = [*self.weights.values(), *(judge.weights for judge in judges if judge.weights)]
+        named = [
+            *filter(os.path.isfile, [self.path, *beside]),
+            *(
+                *self.samples,
+                self.tasks,
+                self.gold and self.gold.path,
+                self.prompts and self.prompts / "*.j2",
+            ),
+            *(judge.path for judge in judges),
+            *(path for files in weights for path in (*files.path, files.checksums)),
+        ]
+        return [path for path in named if path]
 
     def family_of_judge(self, name: str) -> str:
         return self.judges[name].family or name

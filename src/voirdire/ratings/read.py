@@ -1,5 +1,6 @@
 """Reading a ratings file, long or wide."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -24,6 +25,7 @@ _NAMES = {
 }
 OWN_NAMES = frozenset(chain(*_NAMES.values()))
 _NO_RATINGS = ("_reasoning", "_quote", "_reason", "_status", "_note")
+_GUARD = re.compile(r"'(?=[=+\-@＝＋－＠])")
 
 Cell = tuple[str, str]
 
@@ -126,10 +128,10 @@ class Layout:
             if not named:
                 raise ValueError("does not say which criterion it rates. Add a `criterion` column")
             yield Rating(
-                sample_id,
+                _unguarded(sample_id),
                 named,
                 column.rater or own.get("rater") or rater,
-                cell_name(row.get(column.header)) or None,
+                _unguarded(cell_name(row.get(column.header))) or None,
                 line,
                 kind,
                 cell_name(row.get(column.reasoning or "")) or None,
@@ -137,6 +139,11 @@ class Layout:
                 weight,
                 own.get("rule") or None,
             )
+
+
+def _unguarded(text: str) -> str:
+    """Without the apostrophe that an export puts before what a spreadsheet would run."""
+    return text[1:] if text[:1] == "'" and _GUARD.match(text) else text
 
 
 def _weight(own: dict[str, str]) -> float | None:

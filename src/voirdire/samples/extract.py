@@ -12,10 +12,12 @@ from voirdire.digest import code_digest, digest, file_digest
 from voirdire.errors import InputError
 from voirdire.files.atomic import replacing
 from voirdire.files.rows import find_files
+from voirdire.files.write import writing_to
 from voirdire.project.settings import Project
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.read import FIELDS, Sample, SampleReader
 from voirdire.store.duck import identifier, literal, make_room, parquet, workspace
+from voirdire.store.ownership import SCRATCH_PREFIX
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 2048, 8 * limits.MB
 _TYPES = (({int}, "BIGINT"), ({int, float}, "DOUBLE"), ({bool}, "BOOLEAN"))
@@ -75,16 +77,18 @@ def _batches(reader: SampleReader) -> Iterator[list[Sample]]:
 
 def _write(reader: SampleReader, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+    with (
+        writing_to(path.parent),
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH_PREFIX) as scratch,
+    ):
         parts = []
         for number, batch in enumerate(_batches(reader)):
             texts = [*FIELDS, *reader.other_columns, "_content", "_digest", "_input"]
             schema: dict[str, type[pl.DataType]] = dict.fromkeys(texts, pl.String)
             schema |= dict.fromkeys(("_row", "_prefix", "_size"), pl.Int64)
+            size = pl.sum_horizontal(pl.col(pl.String).str.len_bytes().cast(pl.Int64))
             parts.append(Path(scratch, f"{number}.parquet"))
-            pl.from_dicts(batch, schema=schema).with_columns(
-                _bytes=pl.sum_horizontal(pl.col(pl.String).str.len_bytes().cast(pl.Int64))
-            ).write_parquet(parts[-1], compression="lz4")
+            pl.from_dicts(batch, schema).with_columns(_bytes=size).write_parquet(parts[-1], compression="lz4")
         with workspace(Path(scratch)) as db, replacing(path) as target:
             make_room(db, parquet(parts))
             db.execute(

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 Db = duckdb.DuckDBPyConnection
 FORMAT = 1
 """Of results.duckdb, where the table `meta` states it."""
-_MEMORY, _VECTOR_ROWS, _VECTORS_AT_ONCE, _BYTES_A_COLUMN = 600_000_000, 2048, 8, 2 << 20
+_MEMORY, _THREADS = 600_000_000, 4
+_VECTOR_ROWS, _VECTORS_AT_ONCE, _BYTES_A_COLUMN = 2048, 8, 2 << 20
 
 
 def literal(text: object) -> str:
@@ -64,9 +65,8 @@ def workspace(scratch: Path) -> Iterator[Db]:
     """For heavy work, which spills into `scratch`."""
     with in_memory() as db:
         db.execute(f"SET memory_limit = '{_MEMORY}B'; SET temp_directory = {literal(scratch / 'spill')}")
-        db.execute(
-            "SET threads = least(4, current_setting('threads')); SET allocator_flush_threshold = '16MB'"
-        )
+        db.execute(f"SET threads = least({_THREADS}, current_setting('threads'))")
+        db.execute("SET allocator_flush_threshold = '16MB'")
         with writing():
             yield db
 
@@ -79,9 +79,10 @@ def make_room(db: Db, samples: str) -> None:
     columns = db.sql(f"FROM {samples}").columns
     heaviest = f"SELECT sum(_bytes) FROM (SELECT _bytes FROM {samples} ORDER BY 1 DESC LIMIT {_VECTOR_ROWS})"
     size = db.execute(heaviest).fetchall()[0][0] if "_bytes" in columns else 0
-    needed = _VECTORS_AT_ONCE * size + _BYTES_A_COLUMN * len(columns)
-    if needed > _MEMORY / 2:
-        db.execute(f"SET memory_limit = '{_MEMORY + needed}B'; SET threads = 1")
+    for_a_thread = _VECTORS_AT_ONCE * size + _BYTES_A_COLUMN * len(columns)
+    if for_a_thread > _MEMORY / _THREADS:
+        db.execute(f"SET threads = least({max(1, _MEMORY // for_a_thread)}, current_setting('threads'))")
+        db.execute(f"SET memory_limit = '{_MEMORY + for_a_thread}B'")
 
 
 @contextmanager
@@ -90,3 +91,8 @@ def writing() -> Iterator[None]:
         yield
     except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
         raise VoirdireError(f"{error}\nIs the disk full? What was stored before is safe.") from None
+    except duckdb.OutOfMemoryException as error:
+        cause = str(error).partition("\n")[0]
+        raise VoirdireError(
+            f"{cause}\nIs the memory or the disk full? What was stored before is safe."
+        ) from None

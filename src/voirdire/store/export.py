@@ -66,10 +66,16 @@ def wide_form(results: Results) -> pl.DataFrame:
     own = named.get("sample_id") or named.get("id")
     has_ids = own and tuple(map(cell_name, given.get_column(own))) == ids
     columns = {} if has_ids else {"sample_id": order["sample_id"]}
+    verdicts = set((said["judge"] + "_" + said["criterion"]).unique())
     for (judge, criterion), part in said.group_by("judge", "criterion", maintain_order=True):
         aligned = order.join(part, on="sample_id", how="left", maintain_order="left")
         name, first = f"{judge}_{criterion}", f"{judge}_reasoning"
         columns[name] = aligned["value"] == "true" if part["binary"].all() else aligned["value"]
-        columns[f"{name}_reasoning" if first in columns else first] = aligned["reasoning"]
+        columns[f"{name}_reasoning" if first in columns or first in verdicts else first] = aligned[
+            "reasoning"
+        ]
     earlier = {name: f"{name}_input" for name in given.columns if name in columns}
+    for name in earlier:  # the input may itself be an export of an export
+        while earlier[name] in given.columns:
+            earlier[name] += "_input"
     return given.rename(earlier).with_columns(column.alias(name) for name, column in columns.items())
