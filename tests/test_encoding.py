@@ -22,6 +22,7 @@ POLISH = "Opłata wynosi trzydzieści złotych, proszę czekać."
         *((name, "The answer is from a señor") for name in ("mac-roman", "cp850")),
         ("cp1254", "Başvuru yarın değerlendirilir."),
         ("koi8-r", "Плата составляет тридцать рублей."),
+        ("cp1251", "Да"),
         ("big5", "費用是三十元。"),
     ],
 )

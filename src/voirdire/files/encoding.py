@@ -14,7 +14,7 @@ _CODE_PAGES = (
     f"{_TRUSTED} cp1250 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 big5 euc-jp iso8859-2 koi8-r cp850 cp852 "
     "cp866 mac-roman mac-cyrillic"
 )
-_CLEAR_LEAD = 1.1
+_CLEAR_LEAD, _LEAST_LETTERS = 1.1, 8
 # Too little text for a clear lead is still read where chardet's first choice gives only everyday letters.
 _EVERYDAY = re.compile(r"[\0-\x7fàáâãäåçéêëíñóôöúüß€°±²µ½]*")
 _PASSAGE = re.compile(rb"[ -~]{0,16}(?:[\x80-\xff][ -~]{0,16})+")
@@ -70,7 +70,12 @@ def _code_page(path: Path, stated: str | None) -> str:
         return stated
     readings = [*_readings(b"\n".join(other), _CODE_PAGES), *[("", 0.0, "")] * 2]
     (best, confidence, text), (_, rival, _) = readings[:2]
-    if best in _TRUSTED.split() and (confidence >= _CLEAR_LEAD * rival or _EVERYDAY.fullmatch(text)):
+    enough = best == "cp1252" or sum(not letter.isascii() for letter in text) >= _LEAST_LETTERS
+    if (
+        best in _TRUSTED.split()
+        and enough
+        and (confidence >= _CLEAR_LEAD * rival or _EVERYDAY.fullmatch(text))
+    ):
         return best
     offers = "".join(f"\n  encoding: {name}    # {text[:40]!r}" for name, _, text in readings[:3] if name)
     raise InputError(
