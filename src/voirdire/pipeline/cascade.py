@@ -81,15 +81,13 @@ class Router:
             yield [Call(self.last, wanted, open_)]
 
     def _drawn(self) -> Flags:
-        """By a hash, so that new samples leave most of the draw as it was."""
-        lots = (
-            self.first.select(pl.concat_str("sample_id", "rule", separator="\0").hash(self.seed))
-            .to_series()
-            .to_numpy()
+        """By a standard hash, so that the draw outlives an upgrade, and new samples leave most of it."""
+        lots = np.array(
+            [lot(self.seed, *cell) for cell in self.first.select("sample_id", "rule").iter_rows()]
         )
         rows = np.flatnonzero(self.live)
         sample = np.zeros(self.first.height, bool)
-        sample[rows[np.argsort(lots[rows])[: self.settings.sample]]] = True
+        sample[rows[np.argsort(lots[rows], kind="stable")[: self.settings.sample]]] = True
         return sample
 
     def _labelled(self) -> tuple[Flags, pl.Series]:

@@ -1,13 +1,15 @@
 """`voirdire.yaml`."""
 
 import fnmatch
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from voirdire.errors import InputError, nearest
+from voirdire.files.encoding import known_encoding
 from voirdire.files.models import Location, Many, Number, Strict, Text, validated
 from voirdire.files.yaml import read_yaml
 from voirdire.project.gating import HUMAN, Cascade, Gate
@@ -34,6 +36,7 @@ class GoldFile(Strict):
 class Project(Strict):
     samples: Many[Location] = Field(min_length=1)
     columns: dict[str, Text | None] = {}
+    encoding: Annotated[Text, AfterValidator(known_encoding)] | None = None
     rubric: Text | None = None
     tasks: Location | None = None
     prompts: Location | None = None
@@ -95,15 +98,25 @@ class Project(Strict):
             raise InputError(f"There is no judge {name!r}. {nearest(name, self.judges)}")
         return self.judges[name]
 
-    def reads(self, file: Path) -> bool:
-        """Whether the file is, or would be, among this project's input."""
-        ratings = [judge.path for judge in self.judges.values()]
-        named = [*self.samples, self.tasks, self.gold and self.gold.path, *ratings]
-        return any(
-            file.resolve() == path.resolve() or file.resolve().match(str(path.resolve()))
-            for path in named
-            if path
-        )
+    def inputs(self) -> list[Path]:
+        """The files and globs that it reads."""
+        judges = self.judges.values()
+        texts = [self.rubric, *(judge.prompt for judge in judges)]
+        # A rubric may be built in, and a prompt may be the text itself.
+        beside = [self.path.parent / os.path.expanduser(text) for text in texts if text]  # noqa: PTH111
+        weights = [*self.weights.values(), *(judge.weights for judge in judges if judge.weights)]
+        named = [
+            *filter(os.path.isfile, [self.path, *beside]),
+            *(
+                *self.samples,
+                self.tasks,
+                self.gold and self.gold.path,
+                self.prompts and self.prompts / "*.j2",
+            ),
+            *(judge.path for judge in judges),
+            *(path for files in weights for path in (*files.path, files.checksums)),
+        ]
+        return [path for path in named if path]
 
     def family_of_judge(self, name: str) -> str:
         return self.judges[name].family or name
