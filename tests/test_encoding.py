@@ -21,6 +21,7 @@ POLISH = "Opłata wynosi trzydzieści złotych, proszę czekać."
         *((name, POLISH) for name in ("cp1250", "iso8859-2", "cp852")),
         *((name, "The answer is from a señor") for name in ("mac-roman", "cp850")),
         ("cp1254", "Başvuru yarın değerlendirilir."),
+        ("cp1257", "Mokestis yra trisdešimt eurų."),
         ("koi8-r", "Плата составляет тридцать рублей."),
         ("cp1251", "Да"),
         ("big5", "費用是三十元。"),

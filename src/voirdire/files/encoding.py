@@ -17,6 +17,8 @@ _CODE_PAGES = (
 _CLEAR_LEAD, _LEAST_LETTERS = 1.1, 8
 # Too little text for a clear lead is still read where chardet's first choice gives only everyday letters.
 _EVERYDAY = re.compile(r"[\0-\x7fàáâãäåçéêëíñóôöúüß€°±²µ½]*")
+_LOOKS_FOREIGN = frozenset("ðþýÐÞÝ")
+"""What the letters of Baltic and Turkish code pages become in cp1252."""
 _PASSAGE = re.compile(rb"[ -~]{0,16}(?:[\x80-\xff][ -~]{0,16})+")
 
 
@@ -70,7 +72,8 @@ def _code_page(path: Path, stated: str | None) -> str:
         return stated
     readings = [*_readings(b"\n".join(other), _CODE_PAGES), *[("", 0.0, "")] * 2]
     (best, confidence, text), (_, rival, _) = readings[:2]
-    enough = best == "cp1252" or sum(not letter.isascii() for letter in text) >= _LEAST_LETTERS
+    letters = sum(not letter.isascii() for letter in text)
+    enough = _LOOKS_FOREIGN.isdisjoint(text) if best == "cp1252" else letters >= _LEAST_LETTERS
     if (
         best in _TRUSTED.split()
         and enough

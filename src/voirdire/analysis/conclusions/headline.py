@@ -75,8 +75,8 @@ def _doubts(board: Board) -> Iterator[Conclusion]:
             text = f"{first['model']} ties with {listed(level, 3)} at {first['score']:.2f}."
             text += f" The gap to {listed(rest, 3)} may be chance." if rest else ""
             yield Conclusion(FOUND, NOTE, "tie", text, advice=_MORE_TASKS)
-        gap = f"{first['model']} less {tied[0]} is {interval(pairs[tied[0]], 'difference')}"
-        yield but("tie", f"the gap to {listed(tied, 3)} may be chance: {gap}.", _MORE_TASKS)
+        gap = f"The difference to {tied[0]} is {interval(pairs[tied[0]], 'difference')}."
+        yield but("tie", f"the gap to {listed(tied, 3)} may be chance. {gap}", _MORE_TASKS)
     if unsure := [model for model, pair in pairs.items() if not pair["holds"]]:
         reason = f"with {board.lacks(first)}, it is not surely ahead of {listed(unsure, 3)}. {cases(first)}"
         yield but("incomplete", reason, COMPLETE)

@@ -9,7 +9,7 @@ from voirdire.errors import listed
 from voirdire.store.duck import Db, select
 from voirdire.wording import counted, coverage, setting
 
-_MILDER_ALERTS = dict.fromkeys(("many_unrated", "unrated_cluster", "length_bias", "not_validated"), WARNING)
+_MILDER_ALERTS = dict.fromkeys(("many_unrated", "unrated_cluster", "length_bias"), WARNING)
 _MILDER_ALERTS |= dict.fromkeys(("many_repaired", "one_family"), NOTE)
 _RETRY = "Mend what made the judges fail, and run again. Stored replies are not paid for twice."
 
@@ -56,10 +56,10 @@ def _shortfall(db: Db, judge: Row) -> str | None:
 
 
 def _alerts(db: Db, short: Collection[str]) -> Iterator[Conclusion]:
-    """Without those that the headline or a judge's shortfall has told already."""
+    """Without those that the headline, the validation or a judge's shortfall tells."""
     rows = select(
         db,
-        """FROM alerts WHERE NOT (kind = ? AND model IN (
+        """FROM alerts WHERE kind <> 'not_validated' AND NOT (kind = ? AND model IN (
                SELECT model FROM leaderboard WHERE judge = 'panel' AND position = 1))""",
         [REVERSED],
     )

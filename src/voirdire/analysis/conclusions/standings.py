@@ -48,8 +48,10 @@ def _unranked(board: Board) -> Iterator[Conclusion]:
         text = f"{row['model']} scores {row['score']:.2f}, but has no rank: {board.why_unranked(row)}"
         pair = board.pairs.get(row["model"])
         if pair and pair["paired"] and row["score"] > board.scored[0]["score"]:
-            shared = f"On the {counted(pair['tasks'], 'task')} that they share"
-            text += f" {shared}, {pair['model_a']} less {row['model']} is {interval(pair, 'difference')}."
+            better = pair["model_a"] if pair["difference"] > 0 else row["model"]
+            gap = f"{better} scores {abs(pair['difference']):.2f} higher"
+            shared = f"On the {counted(pair['tasks'], 'task')} that it shares with {pair['model_a']}"
+            text += f" {shared}, {gap if abs(pair['difference']) >= 0.005 else 'they score alike'}."
         yield Conclusion(FOUND, WARNING, "unranked", text, advice=COMPLETE)
     if others := [f"{row['model']} ({coverage(row['coverage'])})" for row in rows[len(told) :]]:
         text = f"{len(others):,} more have no rank, for their coverage: {listed(others, 5)}."

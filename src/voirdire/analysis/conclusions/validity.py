@@ -18,7 +18,7 @@ from voirdire.stats.validation import FITS, ITERATING, NOTHING, TOO_FEW
 from voirdire.store.duck import Db, select
 from voirdire.wording import counted
 
-LABEL = "To check the judges, label about 100 answers: voirdire gold draw, then voirdire gold label."
+_LABEL = "To check the judges, label about 100 answers: voirdire gold draw, then voirdire gold label."
 _MEND = "Read where the judges and the reference differ. Then reword the rule, or try another judge."
 _MORE = "Label more answers: voirdire gold draw, then voirdire gold label."
 _SEVERITY = {NOTHING: SERIOUS, TOO_FEW: WARNING, ITERATING: WARNING}
@@ -38,13 +38,20 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
     yield from _panel(panel)
     yield from folded(list(_unfit(db, rows, panel)), "validation")
     labelled = {row["criterion"] for row in rows if row["reference"] == "gold"}
-    if groups and not labelled:
-        text = "No judge has been checked against labels, so the scores are the judges' opinion."
-        yield Conclusion(TRUST, WARNING, "not_validated", text, advice=LABEL)
-    elif unlabelled := [group for group in groups if group not in labelled]:
-        text = f"No label checks the judges on {listed(unlabelled, 5)}."
-        yield Conclusion(TRUST, WARNING, "not_validated", text, advice=_MORE)
+    advice = _MORE if labelled else _LABEL
+    for text in _unchecked(db, [group for group in groups if group not in labelled], bool(labelled)):
+        yield Conclusion(TRUST, WARNING, "not_validated", text, advice=advice)
     yield from _labels(db)
+
+
+def _unchecked(db: Db, groups: list[str], has_labels: bool) -> Iterator[str]:
+    small = {row["judge"]: row["message"] for row in select(db, "FROM alerts WHERE kind = 'not_validated'")}
+    judges = {row["judge"] for row in select(db, "FROM judges WHERE judge <> 'check' AND rated > 0")}
+    if groups and has_labels:
+        yield f"No label checks the judges on {listed(groups, 5)}."
+    elif groups and judges - small.keys():
+        yield "No judge has been checked against labels, so the scores are the judges' opinion."
+    yield from small.values()
 
 
 def _about(row: Row, text: str) -> Conclusion:
