@@ -46,7 +46,7 @@ def test_a_long_context_is_read_in_windows_and_a_long_answer_is_never_cut(tmp_pa
         {"context": FILLER, "answer": "Tickets cost 4 euros."},
         {"answer": FILLER},
     ]
-    criteria = [{"id": "supported", "ask": "Does the context support it?"}]
+    criteria = [{"id": "supported", "ask": "Does the context support it?", "grounding": True}]
     _, (found, absent, too_long) = judged(
         tmp_path, rows, {"provider": "local", "model": NLI}, criteria=criteria
     )

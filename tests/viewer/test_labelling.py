@@ -14,6 +14,7 @@ from voirdire.gold.store import open_gold
 from voirdire.guard import free_port
 from voirdire.project.settings import load_project
 from voirdire.releases.freeze import freeze
+from voirdire.rubric.scale import Level, Scale
 from voirdire.store.results import Results
 from voirdire.web.access import Access
 from voirdire.web.labelling import Labelling, level_keys
@@ -122,7 +123,7 @@ def test_the_labeller_reads_the_rule_and_the_texts_that_the_judge_got(tmp_path, 
         assert re.search(r"<criterion>\n(.*?)\n</criterion>", prompt, re.DOTALL)[1].strip() == shown.strip()
         assert all(level["means"] in shown for level in RATING["levels"])
         texts = page.locator("[data-column]").all_text_contents()
-        assert texts == [rows[0][name] for name in ("question", "answer", "context", "tone")]
+        assert texts == [rows[0][name] for name in ("question", "answer", "tone", "context")]
         assert "not for judges" not in page.content()
         with page.expect_navigation():
             page.keyboard.press("a")
@@ -240,5 +241,5 @@ def test_labelling_without_a_draw_says_what_to_do(tmp_path):
     [("A B tie", "abt"), ("10 9 1 0", "a910"), ("good great unusable", "gab"), ("Ü -1 z", "abc")],
 )
 def test_each_level_has_a_key_of_its_own(values, keys):
-    rule = {"type": "scale", "levels": [{"value": value} for value in values.split()]}
-    assert "".join(level_keys(rule).values()) == keys
+    scale = Scale(tuple(Level(value, 1, True) for value in values.split()))
+    assert "".join(level_keys(scale).values()) == keys

@@ -1,26 +1,29 @@
 """Publishing the latest judgments again under today's labels, with no judge call."""
 
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 
 from voirdire.analysis.aggregate import Basis, aggregate
 from voirdire.analysis.conclude import Summary, conclude
 from voirdire.analysis.statistics import statistics
-from voirdire.gold.catalog import Catalog
+from voirdire.errors import VoirdireError
+from voirdire.gold.catalog import catalog_of
 from voirdire.gold.collect import collect_gold
 from voirdire.judges.judgments import SCHEMA
 from voirdire.project.settings import Project
 from voirdire.store.duck import frame, select
 from voirdire.store.journal import Journal
 from voirdire.store.results import Results, attach
-from voirdire.store.rules import stored_rules
 from voirdire.store.snapshot import drafting, new_run_id
 
-_INDEX = "SELECT sample_id, task, _content FROM"
 
-
-def catalog_of(results: Results) -> Catalog:
-    """The rules and samples as they were judged."""
-    return Catalog(stored_rules(results.rows("FROM criteria")), results.sql(f"{_INDEX} samples"))
+def restate_if_free(project: Project) -> Summary | None:
+    """None while a run holds the output folder."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(project.out.locked())
+        except VoirdireError:
+            return None
+        return restate(project, locked=True)
 
 
 def restate(project: Project, wait: bool = False, flow: str = "validate", locked: bool = False) -> Summary:
@@ -28,6 +31,9 @@ def restate(project: Project, wait: bool = False, flow: str = "validate", locked
     out = project.out
     with nullcontext() if locked else out.locked(wait):
         summary = Summary(new_run_id(), flow)
+        with Results(out.results) as results:
+            catalog = catalog_of(results)
+            gold = collect_gold(project, catalog, lambda _: None)
         with drafting(out, summary.run_id) as draft, closing(Journal(out.journal)) as journal:
             db = draft.db
             attach(db, out.results, "earlier")
@@ -37,15 +43,12 @@ def restate(project: Project, wait: bool = False, flow: str = "validate", locked
             }
             for judge in tables["judges"]:
                 judge.update(run_calls=0, run_cost=None)
-            rules = stored_rules(tables["criteria"])
             basis = Basis(
                 samples="earlier.samples",
                 judgments=f"(SELECT {', '.join(SCHEMA)}, judge, escalated FROM earlier.judgments)",
-                rules=rules,
+                rules=catalog.rules,
                 tables=tables,
-                gold=collect_gold(
-                    project, Catalog(rules, frame(db, f"{_INDEX} earlier.samples")), lambda _: None
-                ),
+                gold=gold,
                 fingerprint=summary.run_id,
                 routes=frame(db, "FROM earlier.routes"),
             )

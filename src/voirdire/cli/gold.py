@@ -1,13 +1,21 @@
 """`gold draw`, `gold export`, `gold import` and `validate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from voirdire.cli.options import DEFAULT_CONFIG, Config
 from voirdire.errors import InputError
 
+if TYPE_CHECKING:
+    from voirdire.analysis.conclude import Summary
+    from voirdire.project.settings import Project
+
+COUNT_LATER = (
+    "A run is using the output folder, and does not know of these labels. Once it has ended, they will "
+    "count from the next `voirdire validate`, run or release."
+)
 Rater = Annotated[str | None, typer.Option(help="The labeller's name.")]
 
 
@@ -60,21 +68,29 @@ def export(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) -> 
 
 def import_(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) -> None:
     """Store the labels of a filled sheet, and bring the results up to date."""
+    from voirdire.analysis.restate import restate_if_free
     from voirdire.cli.display import say, warn
     from voirdire.gold.sheet import import_sheet
     from voirdire.project.settings import load_project
 
-    say(f"Stored {import_sheet(load_project(config), file, rater, warn):,} new labels.")
-    validate(config)
+    project = load_project(config)
+    say(f"Stored {import_sheet(project, file, rater, warn):,} new labels.")
+    if summary := restate_if_free(project):
+        _end_with(summary, project)
+    say(COUNT_LATER)
 
 
 def validate(config: Config = DEFAULT_CONFIG) -> None:
     """Bring validation and corrected scores up to date with the labels. No judge is called."""
     from voirdire.analysis.restate import restate
-    from voirdire.cli.run import show_summary
     from voirdire.project.settings import load_project
 
     project = load_project(config)
-    summary = restate(project)
+    _end_with(restate(project), project)
+
+
+def _end_with(summary: "Summary", project: "Project") -> None:
+    from voirdire.cli.run import show_summary
+
     show_summary(project, summary)
     raise typer.Exit(summary.exit_code)

@@ -1,9 +1,11 @@
 """`view` and `gold label`."""
 
+import signal
 from typing import Annotated
 
 import typer
 
+from voirdire.cli.gold import COUNT_LATER
 from voirdire.cli.options import DEFAULT_CONFIG, Config, Folder, output_of
 from voirdire.errors import InputError
 
@@ -41,7 +43,9 @@ def view(
 def label(
     config: Config = DEFAULT_CONFIG,
     rater: Annotated[str | None, typer.Option(help="The labeller's name. Otherwise the page asks.")] = None,
-    stale: Annotated[bool, typer.Option("--stale", help="Offer the labels whose rule has changed.")] = False,
+    stale: Annotated[
+        bool, typer.Option("--stale", help="Offer the labels whose rule or text has changed.")
+    ] = False,
     host: Host = "127.0.0.1",
     port: Port = None,
     token: Token = None,
@@ -49,7 +53,7 @@ def label(
 ) -> None:
     """Label the drawn answers, blind."""
     from voirdire.cli.display import say
-    from voirdire.gold.labelling import Deck, rater_name
+    from voirdire.gold.raters import rater_name
     from voirdire.project.settings import load_project
     from voirdire.store.results import Results
     from voirdire.web.access import Access
@@ -58,15 +62,16 @@ def label(
 
     access, project = Access(host, token, names or ()), load_project(config)
     rater = None if rater is None else rater_name(rater, project.judges)
-    with Results(project.out.results) as results:
-        waiting = bool(Deck(results, project.out.gold, rater or "", stale).cards)
-    if not waiting and stale:
-        say("No label is stale under the latest run's rules.")
-        return
-    if not waiting:
-        raise InputError("There is nothing to label yet. Draw answers first: voirdire gold draw -n 100")
+    Results(project.out.results).close()  # it says so if there are none yet
     labelling = Labelling(project, rater, stale)
-    serve(labelling.app(access), access, port, _LABEL_PORT, _announce)
+    if labelling.deck_of(rater or "").cards:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # it ends the server as Ctrl-C does
+        serve(labelling.app(access), access, port, _LABEL_PORT, _announce)
+    elif stale:
+        say("No label is stale under the latest run's rules.")
+    else:
+        raise InputError("There is nothing to label yet. Draw answers first: voirdire gold draw -n 100")
     if labelling.unpublished:
         say("The labels are saved. Bringing the validation up to date.")
-        labelling.publish()
+        if not labelling.publish():
+            say(COUNT_LATER)

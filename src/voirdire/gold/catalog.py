@@ -1,18 +1,30 @@
 """What there is to label."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
 
+from voirdire.gold.card import Answer, Card
 from voirdire.rubric.rule import Rule
+from voirdire.samples.extract import SampleTable
+from voirdire.samples.read import Sample
+from voirdire.store.results import Results
+from voirdire.store.rules import stored_rules
+from voirdire.store.stream import stream
 
 
 @dataclass
 class Catalog:
     rules: list[Rule]
     samples: pl.DataFrame
-    """With the columns sample_id, task and _content."""
+    """With the columns sample_id and task."""
+    read: Callable[[list[str]], Iterable[Sample]] = lambda _: ()
+    """The whole samples with these ids."""
+    published: bool = False
+    loaded: dict[str, Answer | None] = field(default_factory=dict)
+    """By id, with None where there is no such sample."""
 
     @cached_property
     def _rules(self) -> dict[tuple[str | None, str], Rule]:
@@ -22,23 +34,30 @@ class Catalog:
     def _by_task(self) -> dict[str | None, list[Rule]]:
         found: dict[str | None, list[Rule]] = {}
         for rule in self.rules:
-            if rule.kind != "check":
-                found.setdefault(rule.task, []).append(rule)
+            found.setdefault(rule.task, []).append(rule)
         return found
 
-    def about(self, sample_ids: set[str]) -> dict[str, tuple[str, str]]:
-        """The task and the content's hash of those that exist."""
+    def tasks_of(self, sample_ids: set[str]) -> dict[str, str]:
+        """Of those that exist."""
         some = self.samples.filter(pl.col("sample_id").is_in(sample_ids))
-        return {
-            id_: (task, content) for id_, task, content in some.select("sample_id", "task", "_content").rows()
-        }
+        return dict(some.select("sample_id", "task").rows())
+
+    def load(self, sample_ids: set[str]) -> None:
+        """Makes their cards. Each sample is read once."""
+        new: dict[str, Answer | None] = dict.fromkeys(x for x in sample_ids if x not in self.loaded)
+        for sample in self.read(list(new)) if new else ():
+            rules = self._by_task.get(None, []) + self._by_task.get(sample["task"], [])
+            new[sample["sample_id"]] = Answer.of(sample, rules)
+        for sample_id, answer in new.items():
+            self.loaded.setdefault(sample_id, answer)  # another thread may have been quicker
+
+    def cards(self, sample_ids: Iterable[str]) -> list[Card]:
+        """Of samples that are loaded, in the order of the rules."""
+        return [card for id_ in sample_ids if (answer := self.loaded[id_]) for card in answer.cards]
 
     def rule(self, task: str, criterion: str) -> Rule | None:
         name = criterion.casefold()
         return self._rules.get((task, name)) or self._rules.get((None, name))
-
-    def judged_rules(self, task: str) -> list[Rule]:
-        return self._by_task.get(None, []) + self._by_task.get(task, [])
 
     @property
     def criteria(self) -> list[str]:
@@ -50,3 +69,24 @@ class Catalog:
         judged = [rule for rule in self.rules if rule.kind != "check"]
         names = {rule.criterion for rule in [r for r in judged if r.weight] or judged}
         return names.pop() if len(names) == 1 else None
+
+
+def catalog_of(results: Results) -> Catalog:
+    """The rules and samples as they were judged."""
+
+    def read(sample_ids: list[str]) -> Iterator[Sample]:
+        query = "SELECT * EXCLUDE (_input) FROM samples WHERE sample_id IN (SELECT unnest(?::VARCHAR[]))"
+        return stream(results, query, [sample_ids])
+
+    index = results.sql("SELECT sample_id, task FROM samples")
+    return Catalog(stored_rules(results.rows("FROM criteria")), index, read, published=True)
+
+
+def catalog_in(samples: SampleTable, rules: list[Rule]) -> Catalog:
+    """The rules and samples of a run."""
+
+    def read(sample_ids: list[str]) -> Iterator[Sample]:
+        rows = pl.scan_parquet(samples.path, glob=False, hive_partitioning=False).drop("_input")
+        return rows.filter(pl.col("sample_id").is_in(sample_ids)).collect().iter_rows(named=True)
+
+    return Catalog(rules, samples.index, read)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from voirdire.errors import InputError
 from voirdire.gold.catalog import Catalog
-from voirdire.gold.labels import Label, read_labels
+from voirdire.gold.labels import Label, read_labels, without_replaced
+from voirdire.gold.ledger import Ledger
 from voirdire.gold.store import Item, open_gold
 from voirdire.project.settings import GoldFile, Project
 
@@ -23,10 +24,11 @@ class Gold:
 
 
 def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], None]) -> Gold:
-    imported = _imported(project.gold, catalog, notify) if project.gold else []
-    own = _own(project, catalog) if project.out.gold.exists() else Gold()
-    relabelled = {(label.sample_id, label.rule, label.rater) for label in own.usable}
-    imported = [label for label in imported if (label.sample_id, label.rule, label.rater) not in relabelled]
+    ledger = Ledger(project.out, catalog)
+    imported = _imported(project.gold, ledger, notify) if project.gold else []
+    own = _own(project, ledger, notify) if project.out.gold.exists() else Gold()
+    kept = set(map(id, without_replaced(imported + own.labels)))
+    imported = [label for label in imported if id(label) in kept]
     gold = Gold(imported + own.labels, [] if any(label.weight for label in imported) else own.reach)
     # Two random samples of the same answers count by their sizes.
     sources = [{x.sample_id: x.weight for x in labels if x.weight} for labels in (imported, own.labels)]
@@ -39,8 +41,8 @@ def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], Non
     return gold
 
 
-def _imported(file: GoldFile, catalog: Catalog, notify: Callable[[str], None]) -> list[Label]:
-    labels = read_labels(file.path, file.rater, catalog, notify)
+def _imported(file: GoldFile, ledger: Ledger, notify: Callable[[str], None]) -> list[Label]:
+    labels = read_labels(file.path, file.rater, ledger, notify)
     given = [label for label in labels if label.value is not None]
     weights = {label.sample_id: label.weight for label in given if label.weight}
     answers = {label.sample_id for label in given}
@@ -51,46 +53,49 @@ def _imported(file: GoldFile, catalog: Catalog, notify: Callable[[str], None]) -
     # Weights may be on any scale. Scaled to the number of answers, they are inverse probabilities.
     total = sum(weights.values())
     for label in given if weights else ():
-        label.weight = weights[label.sample_id] * catalog.samples.height / total
+        label.weight = weights[label.sample_id] * ledger.catalog.samples.height / total
     return labels
 
 
-def _own(project: Project, catalog: Catalog) -> Gold:
-    with open_gold(project.out.gold) as store:
-        given, items = store.labels(), {item.sample_id: item for item in store.items()}
-        known = catalog.about({label.sample_id for label in given} | items.keys())
-        labels = []
-        for label in given:
-            task, content = known.get(label.sample_id, ("", None))
-            rule = catalog.rule(task, label.criterion)
-            level = rule.scale.by_value.get(label.value or "") if rule else None
-            fresh = rule and (rule.digest, content) == (label.rule_hash, label.content)
-            labels.append(
-                Label(
-                    label.sample_id,
-                    rule.id if rule else label.criterion,
-                    label.criterion,
-                    label.rater,
-                    label.value,
-                    level.score if level else None,
-                    level.passes if level else None,
-                    label.rule_hash,
-                    source="drawn" if label.sample_id in items else "imported",
-                    stratum=items[label.sample_id].stratum if label.sample_id in items else None,
-                    stale=not fresh,
-                    after_reveal=label.after_reveal,
-                    note=label.note,
-                )
+def own_labels(ledger: Ledger) -> tuple[list[Label], int]:
+    """Those of the project's own labels that have a card, without weights. And how many have none."""
+    standing, strata = ledger.standing(), {item.sample_id: item.stratum for item in ledger.items}
+    labels = []
+    for seat, given in (standing.valid | standing.stale).items():
+        rule, stale = seat[0].rule, seat in standing.stale
+        level = rule.scale.by_value.get(given.value or "")
+        labels.append(
+            Label(
+                given.sample_id,
+                rule.id,
+                rule.criterion,
+                given.rater,
+                given.value,
+                level.score if level else None,
+                level.passes if level else None,
+                given.asked.seal if stale else rule.digest,
+                source="drawn" if given.sample_id in strata else "imported",
+                stratum=strata.get(given.sample_id),
+                stale=stale,
+                after_reveal=given.after_reveal,
+                note=given.note,
             )
-        renewed = {(x.sample_id, x.criterion, x.rater) for x in labels if not x.stale}
-        gold = Gold([x for x in labels if not (x.stale and (x.sample_id, x.criterion, x.rater) in renewed)])
-        done = progress(
-            [i for i in items.values() if i.sample_id in known], {x.sample_id for x in gold.usable}
         )
+    return labels, standing.astray
+
+
+def _own(project: Project, ledger: Ledger, notify: Callable[[str], None]) -> Gold:
+    labels, astray = own_labels(ledger)
+    if astray:
+        notify(f"{astray:,} labels are kept but left out, since their answer or criterion is gone.")
+    gold = Gold(labels)
+    drawn = ledger.catalog.tasks_of({item.sample_id for item in ledger.items})
+    done = progress([i for i in ledger.items if i.sample_id in drawn], {x.sample_id for x in gold.usable})
+    with open_gold(project.out.gold) as store:
         chances = inclusion(store.chances(), done)
-        for each in gold.usable:
-            each.weight = 1 / chances[each.sample_id] if each.sample_id in items else None
         gold.reach = store.reach([draw for draw, share in done.items() if share])
+    for each in gold.usable:
+        each.weight = 1 / chances[each.sample_id] if each.sample_id in drawn else None
     return gold
 
 

@@ -1,145 +1,143 @@
 """What a labeller is asked, in which order, and what they have said so far."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Iterable
+from dataclasses import asdict
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
-from voirdire.digest import digest, lot
+from voirdire.digest import lot
 from voirdire.errors import InputError
+from voirdire.gold.card import Card, Cell, shown_by
+from voirdire.gold.catalog import Catalog, catalog_of
+from voirdire.gold.collect import own_labels
+from voirdire.gold.ledger import Ledger, succeeding
 from voirdire.gold.store import Given, open_gold
+from voirdire.project.output import Output
+from voirdire.rubric.rule import text_about
 from voirdire.store.results import Results
 
-LONGEST_NAME, LONGEST_NOTE = 80, 5000
+LONGEST_NOTE = 5000
 
 
-@dataclass(frozen=True, eq=False)
-class Card:
-    """One criterion of one answer."""
-
-    sample_id: str
-    content: str
-    rule: dict[str, Any]
-    """Its row of `criteria`."""
-
-    @property
-    def cell(self) -> tuple[str, str]:
-        return self.sample_id, self.rule["criterion"]
-
-    @cached_property
-    def key(self) -> str:
-        """Stands for the card in pages, since an id may name the model. A new rule or text changes it."""
-        return digest(*self.cell, self.rule["rule_hash"], self.content)[:16]
-
-    def is_answered_by(self, label: Given) -> bool:
-        return (label.rule_hash, label.content) == (self.rule["rule_hash"], self.content)
+class Overtaken(InputError):
+    """The card got another label after its page was shown."""
 
 
-def rater_name(text: str, judges: Iterable[str]) -> str:
-    """Labellers and judges stand side by side in the results, so their names must differ."""
-    name = " ".join(text.split())
-    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
-        raise InputError(f"A name needs from 1 to {LONGEST_NAME} printable characters.")
-    if name in ("panel", "gold", "check", *judges):
-        raise InputError(f"The name {name!r} is taken. Choose another.")
-    return name
-
-
-def has_unpublished_labels(results: Results, gold: Path) -> bool:
+def has_unpublished_labels(results: Results, gold: Path, catalog: Catalog | None = None) -> bool:
     """Whether labels were given or taken back since these results were written."""
     if not gold.exists():
         return False
-    with open_gold(gold) as store:
-        given = store.labels()
-    known = _cards(results, {label.sample_id for label in given})
-    fresh = [x for x in given if (card := known.get((x.sample_id, x.criterion))) and card.is_answered_by(x)]
-    rows = results.rows("FROM gold WHERE source <> 'file' AND NOT stale")
-    published = [row for row in rows if (row["sample_id"], row["criterion"]) in known]
-    said = itemgetter("sample_id", "criterion", "rater", "value", "note")
-    return {said(vars(label)) for label in fresh} != set(map(said, published))
+    labels, _ = own_labels(Ledger(Output(gold.parent), catalog or catalog_of(results)))
+    said = itemgetter("sample_id", "rule", "rater", "value", "note", "stale", "after_reveal")
+    published = set(map(said, results.rows("FROM gold WHERE source <> 'file'")))
+    return {said(asdict(label)) for label in labels} != published
 
 
-def _cards(results: Results, sample_ids: set[str]) -> dict[tuple[str, str], Card]:
-    """What the judges were asked about these answers. The answers are shuffled across all draws."""
-    rules = {row["rule"]: row for row in results.rows("FROM criteria WHERE type <> 'check'")}
-    rows = results.rows(
-        """SELECT DISTINCT sample_id, _content, rule
-           FROM judgments JOIN (SELECT sample_id, _content FROM samples) USING (sample_id)
-           WHERE sample_id IN (SELECT unnest(?::VARCHAR[]))
-           AND coalesce(cause, '') NOT IN ('not_applicable', 'generation')""",
-        [list(sample_ids)],
-    )
-    cards = [
-        Card(row["sample_id"], row["_content"], rules[row["rule"]]) for row in rows if row["rule"] in rules
-    ]
-    cards.sort(key=lambda card: (lot("labelling", card.sample_id), card.rule["position"]))
-    return {card.cell: card for card in cards}
+def drawn_cards(results: Results, ledger: Ledger) -> list[Card]:
+    """What the judges were asked about the drawn answers, in the order of the draws."""
+    ids = [item.sample_id for item in ledger.items]
+    ledger.catalog.load(set(ids))
+    query = """SELECT DISTINCT sample_id, rule FROM judgments
+               WHERE sample_id IN (SELECT unnest(?::VARCHAR[])) AND coalesce(cause, '') <> 'not_applicable'"""
+    asked = {(row["sample_id"], row["rule"]) for row in results.rows(query, [ids])}
+    return [card for card in ledger.catalog.cards(ids) if card.applies and card.cell in asked]
 
 
 class Deck:
-    """One labeller's cards: the drawn answers, or with `stale` those whose rule or text has changed."""
+    """One labeller's cards: the drawn answers, or with `stale` those whose rule or text has changed.
 
-    def __init__(self, results: Results, gold: Path, rater: str, stale: bool = False) -> None:
-        self.results, self.rater, self._gold = results, rater, gold
-        with open_gold(gold) as store:
-            drawn, labels = {item.sample_id for item in store.items()}, store.labels()
-            self.revealed = store.revealed(rater)
-        imported = results.rows(
-            "SELECT sample_id, criterion, rater FROM gold WHERE stale AND source = 'file'"
-        )
-        outdated = {(row["sample_id"], row["criterion"], row["rater"]) for row in imported}
-        known = _cards(results, drawn | {label.sample_id for label in labels} | {row[0] for row in outdated})
-        fresh: dict[tuple[str, str, str], Given] = {}
-        for label in labels:
-            card = known.get((label.sample_id, label.criterion))
-            if card and card.is_answered_by(label):
-                fresh[*card.cell, label.rater] = label
-            elif card:
-                outdated.add((*card.cell, label.rater))
-        # What this labeller has renewed stays in the deck, and counts as progress.
-        again = {row[:2] for row in outdated if row[2] == rater or row not in fresh}
-        self.cards = {
-            c.key: c for c in known.values() if (c.cell in again if stale else c.sample_id in drawn)
-        }
-        self.given = {key: x for key, card in self.cards.items() if (x := fresh.get((*card.cell, rater)))}
+    `was_stale` are cells that were offered as stale before. Once renewed they stay, and count as progress.
+    """
+
+    def __init__(
+        self, results: Results, ledger: Ledger, rater: str, stale: bool, was_stale: Collection[Cell] = ()
+    ) -> None:
+        self.results, self.rater, self._ledger = results, ledger.spelled(rater), ledger
+        standing = ledger.standing()
+        own = {card: label for (card, name), label in standing.valid.items() if name == self.rater}
+        self.revealed = {card for card, name in ledger.revealed() if name == self.rater}
+        self._drawn = cards = drawn_cards(results, ledger)
+        if stale:
+            outdated = [card for card, _ in standing.stale] + self._stale_in_file(standing.valid)
+            cards = outdated + [card for card in own if card.cell in was_stale]
+        self.cards = {card.key: card for card in self._shuffled(cards)}
+        self.given = {key: own[card] for key, card in self.cards.items() if card in own}
+
+    def _stale_in_file(self, valid: Collection[tuple[Card, str]]) -> list[Card]:
+        rows = self.results.rows("SELECT sample_id, rule, rater FROM gold WHERE stale AND source = 'file'")
+        self._ledger.catalog.load(ids := {row["sample_id"] for row in rows})
+        cards = {card.cell: card for card in self._ledger.catalog.cards(ids)}
+        seats = [(cards[row["sample_id"], row["rule"]], self._ledger.spelled(row["rater"])) for row in rows]
+        return [card for card, rater in seats if card.applies and (card, rater) not in valid]
+
+    def _shuffled(self, cards: Iterable[Card]) -> list[Card]:
+        """Answer by answer, across all draws, and the same for all labellers."""
+        wanted = set(cards)
+        ids = sorted({card.sample_id for card in wanted}, key=lambda id_: lot("labelling", id_))
+        return [card for card in self._ledger.catalog.cards(ids) if card in wanted]
 
     def next(self) -> Card | None:
         return next((card for key, card in self.cards.items() if key not in self.given), None)
 
-    def texts(self, card: Card) -> dict[str, str]:
-        """The columns that the judges saw, and no other."""
-        answers = ["answer_a", "answer_b"] if card.rule["type"] == "pairwise" else ["answer"]
+    def texts(self, card: Card) -> tuple[str, dict[str, str]]:
+        """The rule and the columns that the judges saw, and no other."""
         (sample,) = self.results.rows("FROM samples WHERE sample_id = ?", [card.sample_id])
-        return {n: str(sample[n]) for n in [*answers, *card.rule["shows"]] if sample.get(n) is not None}
+        columns = {name: str(value) for name, value in shown_by(card.rule, sample).items()}
+        return text_about(sample, card.rule.text, card.rule.fills), columns
 
-    def label(self, card: Card, value: str | None, note: str) -> None:
-        """None is "unsure". It is on disk when this returns."""
-        if value is not None and value not in [level["value"] for level in card.rule["levels"]]:
+    def label(self, card: Card, value: str | None, note: str, seen: int) -> None:
+        """None is "unsure". `seen` is the id of the label that the page showed. On disk when this returns."""
+        if value is not None and value not in card.rule.scale.by_value:
             raise InputError(f"{value!r} is not one of the criterion's levels.")
         if len(note) > LONGEST_NOTE:
             raise InputError(f"A note can have at most {LONGEST_NOTE:,} characters.")
-        label = Given(
-            *card.cell, self.rater, value, note.strip() or None, card.rule["rule_hash"], card.content
-        )
-        earlier = self.given.get(card.key)
-        if not earlier or (earlier.value, earlier.note) != (label.value, label.note):
-            with open_gold(self._gold) as store:
-                store.add_label(label)
+        earlier, note = self.given.get(card.key), note.strip()
+        if earlier and earlier.id != seen:
+            if earlier.value != value:
+                raise Overtaken
+            note = joined(earlier.note, note)
+        label = Given(*card.asked, self.rater, value, note or None)
+        if new := succeeding(earlier, label, card in self.revealed):
+            with open_gold(self._ledger.out.gold) as store:
+                store.add_label(new)
 
-    def undo(self) -> Card | None:
-        """Takes back the labeller's newest label in this deck, and returns its card."""
-        cards = {(*c.cell, c.rule["rule_hash"], c.content): c for c in self.cards.values()}
-        with open_gold(self._gold) as store:
-            undone = store.undo(self.rater, cards)
-        return cards[undone] if undone else None
+    def undo(self, shown: Card | None) -> Card | None:
+        """Takes back the label of the card that is `shown`, or else the newest one. Returns its card."""
+        newest = max(self.given, key=lambda key: self.given[key].id, default=None)
+        key = shown.key if shown and shown.key in self.given else newest
+        if key is None:
+            return None
+        with open_gold(self._ledger.out.gold) as store:
+            store.undo(self.given[key])
+        return self.cards[key]
 
-    def finished(self) -> set[str]:
-        """The answers with a label on every criterion. Only their verdicts may be shown."""
+    def taken_back(self, card: Card) -> Given | None:
+        """The card's label that was undone last, unless it got another since."""
+        current = self.given.get(card.key)
+        for label in reversed(self._ledger.history):
+            if label is current:
+                break
+            own = (label.rater, label.sample_id) == (self.rater, card.sample_id)
+            if own and label.undone and card in self._ledger.shown(label.asked):
+                return label
+        return None
+
+    def finished(self) -> list[Card]:
+        """Those of the answers that have a label on every card. Only their verdicts may be shown."""
         waiting = {card.sample_id for key, card in self.cards.items() if key not in self.given}
-        return {card.sample_id for card in self.cards.values()} - waiting
+        return [card for card in self.cards.values() if card.sample_id not in waiting]
 
     def reveal(self) -> None:
-        with open_gold(self._gold) as store:
-            store.reveal(self.rater, self.finished())
+        with open_gold(self._ledger.out.gold) as store:
+            store.reveal(self.rater, [card.asked for card in self.finished()])
+
+    @property
+    def all_revealed(self) -> bool:
+        """Until then, figures over all labels could give away a verdict on a card that is still blind."""
+        return self.revealed.issuperset([*self._drawn, *self.cards.values()])
+
+
+def joined(first: str | None, second: str | None) -> str:
+    """Two notes on one card, with neither lost."""
+    first, second = first or "", second or ""
+    return first if second in first else second if first in second else f"{first}\n{second}"

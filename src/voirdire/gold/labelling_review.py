@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from voirdire.gold.labelling import Card, Deck
+from voirdire.gold.card import Card
+from voirdire.gold.labelling import Deck
 from voirdire.gold.store import Given
 
 
@@ -21,17 +22,13 @@ class Comparison:
 
 def comparisons(deck: Deck) -> list[Comparison]:
     """Those on which the whole panel's verdict differs come first."""
-    shown = deck.finished() & deck.revealed
+    shown = [card for card in deck.finished() if card in deck.revealed]
     rows: list[dict[str, Any]] = deck.results.rows(
         """SELECT sample_id, rule, any_value(v.value) AS panel, list(j.value) AS votes
            FROM judgments j LEFT JOIN verdicts v USING (sample_id, rule)
            WHERE sample_id IN (SELECT unnest(?::VARCHAR[])) AND j.status = 'rated' GROUP BY ALL""",
-        [list(shown)],
+        [list({card.sample_id for card in shown})],
     )
     said = {(row["sample_id"], row["rule"]): (row["panel"], row["votes"]) for row in rows}
-    found = [
-        Comparison(card, deck.given[key], *said.get((card.sample_id, card.rule["rule"]), (None, [])))
-        for key, card in deck.cards.items()
-        if card.sample_id in shown
-    ]
+    found = [Comparison(card, deck.given[card.key], *said.get(card.cell, (None, []))) for card in shown]
     return sorted(found, key=lambda each: each.panel == each.label.value)

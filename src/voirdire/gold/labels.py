@@ -1,15 +1,16 @@
 """Labels, and reading them from a ratings file."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from voirdire.errors import InputError, listed, nearest
 from voirdire.files.rows import column_name
-from voirdire.gold.catalog import Catalog
+from voirdire.gold.card import Asked
+from voirdire.gold.ledger import Ledger
 from voirdire.ratings.match import is_empty, level_of
-from voirdire.ratings.read import Rating, read_ratings
+from voirdire.ratings.read import Rating, read_ratings, without_repeats
 from voirdire.rubric.rule import Rule
 
 
@@ -33,58 +34,37 @@ class Label:
     note: str | None = None
 
 
-def seal(rule: Rule, content: str) -> str:
-    """Ties a sheet's row to its rule and answer. The # keeps a spreadsheet from reading a number."""
-    return f"#{rule.digest}-{content[:8]}"
-
-
 def read_labels(
-    path: Path,
-    raters: Sequence[str],
-    catalog: Catalog,
-    notify: Callable[[str], None],
-    aliases: Mapping[str, str] | None = None,
+    path: Path, raters: Sequence[str], ledger: Ledger, notify: Callable[[str], None]
 ) -> list[Label]:
-    """The human rows of a ratings file. Whatever cannot be placed is an error."""
+    """The human rows of a ratings file. A row with a `rule_hash` goes to the rule that it was given under."""
+    catalog = ledger.catalog
     rows = _chosen(read_ratings(path, catalog.criteria, catalog.sole_criterion).rows, raters, path)
-    for row in rows if aliases else ():
-        if aliases and row.rule:
-            row.sample_id = aliases.get(row.sample_id, row.sample_id)
-    known = catalog.about({row.sample_id for row in rows})
-    names = {name.casefold() for name in catalog.criteria}
-    labels, foreign = [], Counter[str]()
     for row in rows:
+        row.rater = ledger.spelled(row.rater)
+    _identify([row for row in rows if row.rule], ledger)
+    tasks = catalog.tasks_of({row.sample_id for row in rows})
+    names = {name.casefold() for name in catalog.criteria}
+    labels, foreign, astray = [], Counter[str](), 0
+    for row in without_repeats(rows, path, "Keep one of them"):
         where = f"{path}, line {row.line}"
-        if row.sample_id not in known:
+        if row.sample_id not in tasks:
             raise InputError(f"{where}: there is no sample with the id {row.sample_id!r}.")
         if row.value is None:
             continue
-        if row.criterion.casefold() not in names:
+        if row.rule:
+            cards, same = ledger.place(_asked(row, row.sample_id))
+            found = [_label(row, card.rule, where, stale=not same) for card in cards]
+        else:
+            rule = catalog.rule(tasks[row.sample_id], row.criterion)
+            found = [_label(row, rule, where, stale=False)] if rule else []
+        labels += found
+        if not found and row.criterion.casefold() not in names:
             foreign[row.criterion] += 1
-            continue
-        if not (rule := catalog.rule(known[row.sample_id][0], row.criterion)):
+        elif not found and not row.rule:
             raise InputError(f"{where}: the task of {row.sample_id!r} has no criterion {row.criterion!r}.")
-        level, score = level_of(row.value, rule.scale) or (None, None)
-        if level is None and not is_empty(row.value):
-            raise InputError(f"{where}: {row.value!r} is none of {', '.join(rule.scale.by_value)}.")
-        given_under = (
-            row.rule if row.rule and row.rule != seal(rule, known[row.sample_id][1]) else rule.digest
-        )
-        value, passed = (level.value, level.passes) if level else (None, None)
-        label = Label(
-            row.sample_id,
-            rule.id,
-            rule.criterion,
-            row.rater,
-            value,
-            score,
-            passed,
-            given_under,
-            "file",
-            row.weight,
-        )
-        label.stale, label.note = given_under != rule.digest, row.note
-        labels.append(label)
+        elif not found:
+            astray += 1
     if foreign and not labels:
         hint = nearest(next(iter(foreign)), catalog.criteria)
         raise InputError(f"{path}: it rates {listed(foreign)}, which the rubric does not have. {hint}")
@@ -92,7 +72,57 @@ def read_labels(
         notify(
             f"{path.name}: {foreign.total():,} labels on {listed(foreign)} are left out: no such criterion."
         )
-    return labels
+    if astray:
+        notify(f"{path.name}: {astray:,} labels are left out: their criteria no longer apply.")
+    return without_replaced(labels)
+
+
+def without_replaced(labels: list[Label]) -> list[Label]:
+    """One for each answer, rule and rater: the last, except that no stale one replaces a valid one."""
+    kept: dict[tuple[str, str, str], Label] = {}
+    for label in labels:
+        seat = label.sample_id, label.rule, label.rater
+        if seat not in kept or kept[seat].stale or not label.stale:
+            kept[seat] = label
+    return list(kept.values())
+
+
+def _asked(row: Rating, sample_id: str) -> Asked:
+    return Asked.unsealed(sample_id, row.criterion, row.rule or "")
+
+
+def _identify(sealed: list[Rating], ledger: Ledger) -> None:
+    """A sheet may have `item-N` in place of an id. Where that is also an id, the row's hash decides."""
+    aliases = {item.alias: item.sample_id for item in ledger.items}
+    aliased = [(row, aliases[row.sample_id]) for row in sealed if row.sample_id in aliases]
+    ledger.expect([_asked(row, row.sample_id) for row in sealed] + [_asked(*pair) for pair in aliased])
+    for row, drawn in aliased:
+        is_id = ledger.catalog.loaded[row.sample_id]
+        if not is_id or (ledger.shown(_asked(row, drawn)) and not ledger.shown(_asked(row, row.sample_id))):
+            row.sample_id = drawn
+
+
+def _label(row: Rating, rule: Rule, where: str, stale: bool) -> Label:
+    """A stale row may hold a level that the rule has lost since."""
+    written = row.value or ""
+    level, score = level_of(written, rule.scale) or (None, None)
+    value = level.value if level else None if is_empty(written) else written
+    if value and not level and not stale:
+        raise InputError(f"{where}: {written!r} is none of {', '.join(rule.scale.by_value)}.")
+    return Label(
+        row.sample_id,
+        rule.id,
+        rule.criterion,
+        row.rater,
+        value,
+        score,
+        level.passes if level else None,
+        row.rule if row.rule and stale else rule.digest,
+        "file",
+        row.weight,
+        stale=stale,
+        note=row.note,
+    )
 
 
 def _chosen(rows: list[Rating], raters: Sequence[str], path: Path) -> list[Rating]:

@@ -5,94 +5,93 @@ from pathlib import Path
 
 import polars as pl
 
-from voirdire.analysis.restate import catalog_of
 from voirdire.errors import InputError
 from voirdire.files.rows import cell_text
-from voirdire.gold.labels import read_labels, seal
+from voirdire.gold.card import Asked, best_level, shown_by
+from voirdire.gold.catalog import catalog_of
+from voirdire.gold.labelling import drawn_cards
+from voirdire.gold.labels import Label, read_labels
+from voirdire.gold.ledger import Ledger, succeeding
+from voirdire.gold.raters import rater_name
 from voirdire.gold.store import Given, open_gold
-from voirdire.judges.prompt import options
 from voirdire.project.settings import Project
+from voirdire.rubric.rule import text_about
+from voirdire.samples.read import TEXTS
 from voirdire.store.results import Results
+
+_LAST = ("rule", "options", "best", "value", "note", "rule_hash")
 
 
 def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
-    """A row for each drawn answer and criterion. Only `rater`'s own labels are filled in."""
-    with open_gold(project.out.gold) as store:
-        items = store.items()
-        own = {
-            (x.sample_id, x.criterion, x.rule_hash, x.content): x for x in store.labels() if x.rater == rater
-        }
+    """A row for each card of the drawn answers. Only `rater`'s own labels are filled in."""
     with Results(project.out.results) as results:
-        catalog = catalog_of(results)
-        found = results.rows(
-            "FROM samples WHERE sample_id IN (SELECT unnest(?))", [[i.sample_id for i in items]]
-        )
-    samples = {sample["sample_id"]: sample for sample in found}
-    if not samples:
-        raise InputError("No answers are drawn yet. Start with `voirdire gold draw`.")
+        ledger = Ledger(project.out, catalog_of(results))
+        cards = drawn_cards(results, ledger)
+        if not cards:
+            raise InputError("No answers are drawn yet. Start with `voirdire gold draw`.")
+        samples = {s["sample_id"]: s for s in ledger.catalog.read(list({card.sample_id for card in cards}))}
     telling = any(sample["model"].lower() in id_.lower() for id_, sample in samples.items())
-    rows = []
-    for item in (item for item in items if item.sample_id in samples):
-        sample = samples[item.sample_id]
-        for rule in catalog.judged_rules(sample["task"]):
-            answers = ("answer_a", "answer_b") if rule.kind == "pairwise" else ("answer",)
-            label = own.get((item.sample_id, rule.criterion, rule.digest, sample["_content"]))
-            row = {
-                "sample_id": f"item-{item.place}" if telling else item.sample_id,
-                "criterion": rule.criterion,
-            }
-            texts = {
-                name
-                if name in ("context", "question", "reference", *answers)
-                else f"shown_{name}": cell_text(sample[name])
-                for name in (*rule.show, *answers)
-            }
-            rows.append(
-                row
-                | {name: text for name, text in texts.items() if text is not None}
-                | {"rule": rule.text, "options": " / ".join(options(rule))}
-                | {"value": label and (label.value or "unsure"), "note": label and label.note}
-                | {"rule_hash": seal(rule, sample["_content"])}
-            )
-    last = ["rule", "options", "value", "note", "rule_hash"]
+    names = {item.sample_id: item.alias if telling else item.sample_id for item in ledger.items}
+    valid, rows = ledger.standing().valid, []
+    for card in cards:
+        sample, rule = samples[card.sample_id], card.rule
+        label = valid.get((card, ledger.spelled(rater or "")))
+        rows.append(
+            {"sample_id": names[card.sample_id], "criterion": rule.criterion}
+            | {n if n in TEXTS else f"shown_{n}": cell_text(x) for n, x in shown_by(rule, sample).items()}
+            | {"rule": text_about(sample, rule.text, rule.fills), "options": " / ".join(rule.options)}
+            | ({"best": best} if (best := best_level(rule)) else {})
+            | {"value": label and (label.value or "unsure"), "note": label and label.note}
+            | {"rule_hash": card.asked.seal}
+        )
     sheet = pl.DataFrame(rows, infer_schema_length=None).cast(pl.String)
-    return sheet.select(pl.exclude(last), *last)
+    return sheet.select(pl.exclude(_LAST), *(name for name in _LAST if name in sheet.columns))
 
 
 def import_sheet(project: Project, path: Path, rater: str | None, notify: Callable[[str], None]) -> int:
-    """All rows or none. The number of labels that are new."""
+    """All rows or none. The number of labels that are new and valid."""
+    rater = None if rater is None else rater_name(rater, project.judges)
     with Results(project.out.results) as results:
-        catalog = catalog_of(results)
+        ledger = Ledger(project.out, catalog_of(results))
+        rater = rater and ledger.spelled(rater)
+        labels = read_labels(path, (), ledger, notify)
+        ledger.catalog.load({label.sample_id for label in labels})
+    if rater and len({label.rater for label in labels}) > 1:
+        raise InputError(f"{path} names several raters, so --rater cannot be used.")
+    for label in labels:
+        label.rater = rater or label.rater
+    new, replaced = _new([label for label in labels if not label.stale], ledger)
+    stale = [_as_given(label) for label in labels if label.stale]
+    stored = {(x.asked, x.rater, x.value, x.note) for x in ledger.history if not x.undone}
     with open_gold(project.out.gold) as store:
-        labels = read_labels(
-            path, (), catalog, notify, {f"item-{i.place}": i.sample_id for i in store.items()}
+        for given in new + [x for x in stale if (x.asked, x.rater, x.value, x.note) not in stored]:
+            store.add_label(given)
+    if replaced:
+        notify(f"{replaced:,} labels replace others that the same rater gave before.")
+    if stale:
+        notify(
+            f"{len(stale):,} labels were given under another rule or answer. They are kept, but stale, and "
+            "do not count. `voirdire gold label --stale` offers those that were not given again."
         )
-        if rater and len({label.rater for label in labels}) > 1:
-            raise InputError(f"{path} names several raters, so --rater cannot be used.")
-        known = catalog.about({label.sample_id for label in labels})
-        given = [
-            Given(
-                x.sample_id,
-                x.criterion,
-                rater or x.rater,
-                x.value,
-                x.note,
-                x.rule_hash,
-                known[x.sample_id][1],
-            )
-            for x in labels
-        ]
-        stored = {
-            (x.sample_id, x.criterion, x.rater, x.value, x.note, x.rule_hash, x.content)
-            for x in store.labels()
-        }
-        new = [
-            x
-            for x in given
-            if (x.sample_id, x.criterion, x.rater, x.value, x.note, x.rule_hash, x.content) not in stored
-        ]
-        for label in new:
-            store.add_label(label)
-    if stale := sum(label.stale for label in labels):
-        notify(f"{stale:,} labels were given under another rule or answer. They are kept, but stale.")
     return len(new)
+
+
+def _as_given(stale: Label) -> Given:
+    asked = Asked.unsealed(stale.sample_id, stale.criterion, stale.rule_hash)
+    return Given(*asked, stale.rater, stale.value, stale.note)
+
+
+def _new(labels: list[Label], ledger: Ledger) -> tuple[list[Given], int]:
+    """Those that say something new, and how many change a value. An empty note keeps the earlier one."""
+    cards = {card.cell: card for card in ledger.catalog.cards({label.sample_id for label in labels})}
+    valid, revealed = ledger.standing().valid, ledger.revealed()
+    new, replaced = [], 0
+    for label in labels:
+        card = cards[label.sample_id, label.rule]
+        earlier = valid.get((card, label.rater))
+        note = label.note or (earlier.note if earlier else None)
+        said = Given(*card.asked, label.rater, label.value, note)
+        if given := succeeding(earlier, said, (card, label.rater) in revealed):
+            new.append(given)
+            replaced += bool(earlier and earlier.value != given.value)
+    return new, replaced

@@ -1,17 +1,18 @@
 """`gold.sqlite`: the draws and the labels given in this project. Nothing is ever deleted from it."""
 
 import json
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+from voirdire.gold.card import Asked
 from voirdire.store.sqlite import explained, open_migrated
 
-Asked = tuple[str, str, str, str]
-"""A sample's id, a criterion, and the hashes of the rule and of the sample's content."""
+Earlier = dict[tuple[str, str], dict[str, str]]
+"""For a sample's id and the start of its `_content`, the hash of each column."""
 
 
 class Item(NamedTuple):
@@ -20,17 +21,28 @@ class Item(NamedTuple):
     draw: int
     stratum: str
 
+    @property
+    def alias(self) -> str:
+        """Its name in a sheet that must not show the ids."""
+        return f"item-{self.place}"
+
 
 @dataclass(frozen=True)
 class Given:
     sample_id: str
     criterion: str
+    rule_hash: str
+    content: str
     rater: str
     value: str | None
     note: str | None
-    rule_hash: str
-    content: str
     after_reveal: bool = False
+    undone: bool = False
+    id: int = 0
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.sample_id, self.criterion, self.rule_hash, self.content)
 
 
 class GoldStore:
@@ -60,40 +72,49 @@ class GoldStore:
         query = f"SELECT DISTINCT sample_id FROM chances WHERE draw IN ({','.join('?' * len(draws))})"
         return [sample_id for (sample_id,) in self._db.execute(query, draws)]
 
-    def labels(self) -> list[Given]:
-        """Each rater's newest label for each answer, criterion and text of the rule, oldest first."""
+    def history(self) -> list[Given]:
+        """Every label that was ever given, oldest first."""
         rows = self._db.execute(
-            """SELECT sample_id, criterion, rater, value, note, rule_hash, content, after_reveal, max(id)
-               FROM labels WHERE NOT undone
-               GROUP BY sample_id, criterion, rater, rule_hash, content ORDER BY 9"""
+            """SELECT sample_id, criterion, rule_hash, content, rater, value, note, after_reveal, undone, id
+               FROM labels ORDER BY id"""
         )
-        return [Given(*row[:7], bool(row[7])) for row in rows]  # type: ignore[call-arg]
+        return [Given(*row[:7], bool(row[7]), bool(row[8]), row[9]) for row in rows]  # type: ignore[call-arg]
+
+    def labels(self) -> list[Given]:
+        """Each rater's newest label for each thing that was asked, oldest first."""
+        newest = {(label.asked, label.rater): label for label in self.history() if not label.undone}
+        return sorted(newest.values(), key=lambda label: label.id)
 
     def add_label(self, label: Given) -> None:
         self._db.execute(
             """INSERT INTO labels
                    (sample_id, criterion, rater, value, note, rule_hash, content, created, after_reveal)
                VALUES (:sample_id, :criterion, :rater, :value, :note, :rule_hash, :content, datetime(),
-                       EXISTS (SELECT 1 FROM reveals WHERE rater = :rater AND sample_id = :sample_id))""",
+                       :after_reveal)""",
             vars(label),
         )
 
-    def undo(self, rater: str, among: Container[Asked]) -> Asked | None:
-        """Takes back the rater's newest label on one of these."""
-        query = """SELECT id, sample_id, criterion, rule_hash, content FROM labels
-                   WHERE rater = ? AND NOT undone ORDER BY id DESC"""
-        for row in self._db.execute(query, [rater]).fetchall():
-            asked: Asked = row[1:]
-            if asked in among:
-                self._db.execute("UPDATE labels SET undone = 1 WHERE id = ?", row[:1])
-                return asked
-        return None
+    def undo(self, label: Given) -> None:
+        self._db.execute("UPDATE labels SET undone = 1 WHERE id = ?", [label.id])
 
-    def revealed(self, rater: str) -> set[str]:
-        return {row[0] for row in self._db.execute("SELECT sample_id FROM reveals WHERE rater = ?", [rater])}
+    def reveals(self) -> list[tuple[str, Asked]]:
+        """Who has seen the judges' verdicts on what."""
+        return [(rater, Asked(*asked)) for rater, *asked in self._db.execute("SELECT * FROM revealed_cards")]
 
-    def reveal(self, rater: str, sample_ids: Iterable[str]) -> None:
-        self._db.executemany("INSERT OR IGNORE INTO reveals VALUES (?, ?)", [(rater, s) for s in sample_ids])
+    def reveal(self, rater: str, cards: Iterable[Asked]) -> None:
+        rows = [(rater, *asked) for asked in cards]
+        self._db.executemany("INSERT OR IGNORE INTO revealed_cards VALUES (?, ?, ?, ?, ?)", rows)
+
+    def earlier_answers(self) -> set[str]:
+        """Those that were drawn or labelled under the first format."""
+        return {sample_id for (sample_id,) in self._db.execute("SELECT * FROM earlier_answers")}
+
+    def earlier_columns(self) -> Earlier:
+        return {row[:2]: json.loads(row[2]) for row in self._db.execute("SELECT * FROM earlier_columns")}
+
+    def add_earlier_columns(self, found: Earlier) -> None:
+        rows = [(*key, json.dumps(columns)) for key, columns in found.items()]
+        self._db.executemany("INSERT OR IGNORE INTO earlier_columns VALUES (?, ?, ?)", rows)
 
 
 @contextmanager

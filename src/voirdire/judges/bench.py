@@ -26,7 +26,7 @@ from voirdire.judges.prompt import own_prompt
 from voirdire.judges.protocol import Errand, Provider
 from voirdire.judges.providers.build import Brief, Coordinator, build_caller, without_batches
 from voirdire.judges.providers.checks import Checks
-from voirdire.judges.providers.lexical import Lexical
+from voirdire.judges.providers.lexical import Lexical, check_lexical
 from voirdire.judges.providers.recorded import Recorded
 from voirdire.judges.weights import Pins
 from voirdire.project.judge import Judge, WeightFiles
@@ -48,6 +48,7 @@ class Bench:
         self, project: Project, rubric: Rubric, notify: Callable[[str], None] = lambda _: None
     ) -> None:
         self.project, self.rubric, self._notify = project, rubric, notify
+        check_lexical(project, rubric, notify)
         self.journal = Journal(project.out.journal)
         self.clerk = Clerk(self.journal, project.budget)
         self.providers: dict[str, Provider] = {}

@@ -40,19 +40,27 @@ def cells_of(samples: Iterable[Sample], rules_for: Callable[[str], list[Rule]], 
     return [(s, rule) for s in samples for rule in rules_for(s["task"]) if bool(rule.check) == checks]
 
 
+def nothing_to_judge(sample: Sample, rule: Rule) -> Unrated | Skipped | None:
+    """Why neither a judge nor a labeller can be asked."""
+    if sample["error"]:
+        return Unrated(NO_GENERATION, f"the answer was not generated ({sample['error'][:200]})")
+    for name in rule.answers:
+        if sample[name] is None:
+            return Unrated(NO_GENERATION, "the answer is missing")
+    if rule.needs and (lacking := rule.lacking(sample)):
+        return Skipped("not_applicable", f"the sample has no {lacking}")
+    return None
+
+
 def questions_of(cell: Cell, provider: Provider, sieve: Sieve | None) -> list[Question] | Outcome:
     """What to ask, or the outcome where there is nothing to ask."""
     sample, rule = cell
     if sieve and (skipped := sieve(sample, rule)):
         return skipped
-    pairwise = rule.kind == "pairwise"
-    if sample["error"]:
-        return Unrated(NO_GENERATION, f"the answer was not generated ({sample['error'][:200]})")
-    if None in ((sample["answer_a"], sample["answer_b"]) if pairwise else (sample["answer"],)):
-        return Unrated(NO_GENERATION, "the answer is missing")
-    if "reference" in rule.show and sample["reference"] is None and not rule.reference:
-        return Skipped("not_applicable", "the sample has no reference")
-    if pairwise:
+    if outcome := nothing_to_judge(sample, rule):
+        return outcome
+    rule = rule.about(sample)
+    if rule.kind == "pairwise":
         return [Question(sample, rule), Question(sample, rule, swapped=True)]
     parts = sentences(sample["answer"]) if rule.per_sentence and provider.splits(rule) else ()
     return [Question(sample, rule, part) for part in parts] or [Question(sample, rule)]

@@ -13,33 +13,36 @@ from voirdire.files.text import read_text
 from voirdire.judges.protocol import Question
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
-from voirdire.rubric.scale import TIE
 from voirdire.rubric.templates import Templates, inert, rendered
 
 _ALWAYS_KNOWN = {"context", "question", "answer", "answer_a", "answer_b", "criterion", "sentence"}
 
 
-@lru_cache(maxsize=4096)
 def options(rule: Rule) -> tuple[str, ...]:
-    """The verdicts that a judge may give. A tie comes only from the two orders disagreeing."""
-    values = tuple(rule.scale.by_value)
-    return tuple(v for v in values if v != TIE) if rule.kind == "pairwise" else values
+    return rule.options
 
 
-@lru_cache(maxsize=4096)
 def tokens(rule: Rule) -> dict[str, str]:
     """For each verdict, a word that is one token in any vocabulary."""
-    if rule.scale.binary:
+    return _tokens(rule.options, rule.scale.binary)
+
+
+def schema(rule: Rule) -> dict[str, Any]:
+    return _schema(rule.options, rule.scale.binary)
+
+
+@lru_cache(maxsize=4096)
+def _tokens(values: tuple[str, ...], binary: bool) -> dict[str, str]:
+    if binary:
         return {"yes": "true", "no": "false"}
-    values = options(rule)
     if all(len(value) == 1 for value in values) or len(values) > len(string.ascii_uppercase):
         return {value: value for value in values}
     return dict(zip(string.ascii_uppercase, values, strict=False))
 
 
 @lru_cache(maxsize=4096)
-def schema(rule: Rule) -> dict[str, Any]:
-    verdict = {"type": "boolean"} if rule.scale.binary else {"type": "string", "enum": options(rule)}
+def _schema(values: tuple[str, ...], binary: bool) -> dict[str, Any]:
+    verdict = {"type": "boolean"} if binary else {"type": "string", "enum": values}
     fields = {"reasoning": {"type": "string"}, "quote": {"type": "string"}, "verdict": verdict}
     return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
@@ -89,7 +92,8 @@ class Prompter:
             shown = {name: text for name, text in shown.items() if name not in self._uses}
             answers = tuple(answer for answer in answers if answer[0] not in self._uses)
         source = self.source(shown.pop("context", None), shown.pop("question", None))
-        criterion = self._criterion(rule, sentence, tuple(shown.items()))
+        render = self._criterion_part if rule.filled else self._criterion
+        criterion = render(rule, sentence, tuple(shown.items()))
         return self.instructions, source, own + self._answer(answers), criterion
 
     def correction(self, rule: Rule, cause: str, quote: str | None) -> str:

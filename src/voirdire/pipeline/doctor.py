@@ -82,7 +82,8 @@ def _weights(project: Project, accept: Sequence[str]) -> Iterator[Finding]:
 
 
 def _cases(rubric: Rubric) -> list[Cell]:
-    criterion = Criterion(id="supported", ask="Does the context support the answer?", evidence="never")
+    ask = "Does the context support the answer?"
+    criterion = Criterion(id="supported", ask=ask, evidence="never", grounding=True)
     (rule,) = rules_of(criterion, None, rubric.templates)
     blank = dict.fromkeys(FIELDS) | {"context": _CONTEXT, "question": "When is the library open?"}
     return [(blank | {"sample_id": verdict, "answer": answer}, rule) for verdict, answer in _ANSWERS.items()]

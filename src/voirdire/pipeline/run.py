@@ -16,7 +16,7 @@ from voirdire.analysis.statistics import Tables, statistics, statistics_key
 from voirdire.digest import digest, file_digest
 from voirdire.errors import listed
 from voirdire.garbage import rare_collections
-from voirdire.gold.catalog import Catalog
+from voirdire.gold.catalog import catalog_in
 from voirdire.gold.collect import collect_gold
 from voirdire.judges.bench import Bench
 from voirdire.pipeline.cascade import COLUMNS, Call, Router
@@ -72,7 +72,7 @@ class Run:
         if unused := [task for task in self.rubric.tasks if task not in tasks]:
             self.notify(f"No sample belongs to these tasks of the rubric: {listed(unused)}.")
         self.shards = plan_shards(samples.index, self.rubric)
-        self.gold = collect_gold(self.project, Catalog(self.rubric.rules, samples.index), self.notify)
+        self.gold = collect_gold(self.project, catalog_in(samples, self.rubric.rules), self.notify)
         return Docket(self._resources.enter_context(Bench(self.project, self.rubric, self.notify)), samples)
 
     def assignments(self, judge: str, selections: list[Selection] | None = None) -> list[Assignment]:

@@ -1,5 +1,6 @@
 """`try`: a few samples through every judge, with no Prefect and nothing published."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -44,8 +45,10 @@ def try_out(
     }
     for name in set(criteria) - known:
         raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
-    reader = SampleReader(find_files(project.samples), project.columns, rubric)
+    reader = iter(SampleReader(find_files(project.samples), project.columns, rubric))
     samples = list(islice((s for s in reader if not ids or s["sample_id"] in ids), len(set(ids)) or n))
+    if rubric.unknown_columns({name for sample in samples for name in sample if sample[name]}):
+        deque(reader, 0)  # at its end it says if no sample has the column
     if missing := set(ids) - {sample["sample_id"] for sample in samples}:
         raise InputError(f"There is no sample {listed(sorted(missing))}.")
     judged, checked = (

@@ -71,7 +71,7 @@ def _content(db: Db) -> str:
     """The samples' own hash leaves out the further columns that a criterion can show."""
     shown = select(
         db,
-        """SELECT unnest(shows) AS name FROM b.criteria
+        """SELECT unnest(flatten(list_value(*COLUMNS('^(shows|fills)$')))) AS name FROM b.criteria
            INTERSECT SELECT column_name FROM (DESCRIBE a.samples)
            INTERSECT SELECT column_name FROM (DESCRIBE b.samples)""",
     )

@@ -46,7 +46,7 @@ class Criterion(Strict):
     show: Many[Text] = Field([])
     reference: Text | None = None
     examples: list[Example] = Field([])
-    grounding: bool | None = None
+    grounding: bool = False
 
     @model_validator(mode="before")
     @classmethod

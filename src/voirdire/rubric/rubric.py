@@ -1,11 +1,14 @@
 """The rules for each task."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from voirdire.errors import InputError, nearest
+from voirdire.rubric.placeholders import AS_TEXT
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.templates import Templates
+from voirdire.samples.columns import field_name
 
 
 @dataclass
@@ -39,5 +42,23 @@ class Rubric:
 
     def needs(self) -> object:
         """All that the reading of samples depends on."""
-        shapes = {(rule.task or "", rule.kind == "pairwise", rule.show) for rule in self.rules}
+        shapes = {(rule.task or "", rule.kind == "pairwise", rule.needs, rule.fills) for rule in self.rules}
         return self.tasks, self.requires, sorted(shapes)
+
+    def unknown_columns(self, known: Collection[str]) -> list[tuple[Rule, str]]:
+        """Those that a rule needs beyond the `known` ones. Samples may all lack a reference to show."""
+        return [
+            (rule, name)
+            for rule in self.rules
+            for name in rule.needs
+            if name not in known and field_name(name) not in known
+            if name != "reference" or name in rule.fills
+        ]
+
+    def check_columns(self, known: Collection[str]) -> None:
+        for rule, name in self.unknown_columns(known):
+            hint = nearest(name, sorted(name for name in known if name != "model"))
+            if name in rule.fills:
+                problem = f"The criterion {rule.id!r} uses {{{{ {name} }}}}, a column which no sample has"
+                raise InputError(f"{problem}. {hint} {AS_TEXT}.")
+            raise InputError(f"The rubric shows the column {name!r}, which no sample has. {hint}")

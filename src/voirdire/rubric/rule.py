@@ -1,27 +1,25 @@
 """A rule: one decision about one answer. A criterion with three facts makes three."""
 
-import re
+import json
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, partial
+from typing import Any, Literal
 
 from voirdire.checks.base import Check
 from voirdire.digest import digest
 from voirdire.rubric.criterion import Criterion, Evidence, Example
-from voirdire.rubric.scale import PAIRWISE, Level, Scale, binary_scale
-from voirdire.rubric.templates import Templates
+from voirdire.rubric.placeholders import columns_in, fill, value_of, values_of
+from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale, binary_scale
+from voirdire.rubric.templates import Templates, inline
 from voirdire.samples.columns import field_name
 from voirdire.text.labels import number
 
 Kind = Literal["binary", "facts", "scale", "pairwise", "check"]
 
-_SOURCE = r"(?=.*(context|source|chunk|passage|document|kontext|quelle|dokument))"
-_SUPPORTED = re.compile(
-    rf"^(supported|grounded|faithful\w*) |{_SOURCE}(?!.*\b(not|nicht)\b)"
-    r".*\b(support(s|ed| th)|grounded|backed|belegt|(ge)?stützt|gedeckt)",
-    re.IGNORECASE | re.DOTALL,
-)
-_INVENTED = re.compile(rf"hallu[cz]inat|halluzinier|{_SOURCE}.*(unsupported|invent)", re.IGNORECASE)
+_COMPARED = ("text", "expected")
+"""The options of checks that list texts to compare the answer with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +42,13 @@ class Rule:
     grounding: bool = False
     check: Check | None = None
     text: str = ""
-    """What judges and humans read."""
+    """What judges and humans read, once it is filled in."""
+    fills: tuple[str, ...] = ()
+    """The columns that its texts name as placeholders."""
+    needs: tuple[str, ...] = ()
+    """The columns without which it does not apply to a sample."""
+    filled: bool = False
+    """True of a copy that is about one sample."""
 
     @cached_property
     def id(self) -> str:
@@ -53,15 +57,41 @@ class Rule:
 
     @cached_property
     def digest(self) -> str:
-        """Labels are tied to this: what was asked, and about which columns."""
-        return digest(self.text, self.show)[:12]
+        """What is asked, and about which columns."""
+        return digest(self.text, self.show, *self.fills)[:12]
 
     @cached_property
     def fingerprint(self) -> str:
         """All that can change a judgment. Weights and groups cannot."""
         check = self.check and (type(self.check).__name__, self.check.model_dump(mode="json"))
         how = self.evidence, self.quote_from, self.per_sentence, self.grounding, self.reference
-        return digest(self.id, self.digest, self.scale.levels, how, check)
+        # Only here do the shown columns not tell what is needed: these two are also the default.
+        needs = self.needs if {"context", "question"} <= set(self.needs) else ()
+        return digest(self.id, self.digest, self.scale.levels, how, check, *self.fills, *needs)
+
+    @cached_property
+    def options(self) -> tuple[str, ...]:
+        """The verdicts that a judge may give. A tie comes only from the two orders disagreeing."""
+        return tuple(value for value in self.scale.by_value if value != TIE or self.kind != "pairwise")
+
+    @cached_property
+    def answers(self) -> tuple[str, ...]:
+        """The columns that it is about."""
+        return ("answer_a", "answer_b") if self.kind == "pairwise" else ("answer",)
+
+    def lacking(self, sample: Mapping[str, Any]) -> str | None:
+        """The first column that it needs and that is empty."""
+        for name in self.needs:
+            if not (value_of(sample, name) or "").strip():
+                return name
+        return None
+
+    def about(self, sample: Mapping[str, Any]) -> "Rule":
+        """With the sample's columns in place of the placeholders."""
+        if not self.fills:
+            return self
+        values = values_of(sample, self.fills) if self.check else _inlined(sample, self.fills)
+        return replace(_filled(self, values), fills=(), filled=True)
 
     def needs_quote(self, value: str) -> bool:
         return self.evidence == "always" or self.evidence == f"when_{value}"
@@ -71,9 +101,8 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
     """Raises ValueError for what only shows once the levels are known."""
     kind = _kind(criterion)
     quoted = kind in ("binary", "facts") and criterion.per == "answer"
-    show = [field_name(name) for name in criterion.show]
-    if not {"context", "question", "answer"} & set(show):
-        show += ["context", "question"]
+    named = {field_name(name) for name in criterion.show}
+    show = named if {"context", "question", "answer"} & named else named | {"context", "question"}
     rule = Rule(
         criterion=criterion.id,
         task=task,
@@ -86,10 +115,10 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         per_sentence=criterion.per == "sentence",
         evidence=criterion.evidence or ("when_true" if quoted else "never"),
         quote_from=criterion.quote_from,
-        show=tuple(sorted(set(show) - {"answer"})),
+        show=tuple(sorted(show - {"answer"})),
         reference=criterion.reference,
         examples=criterion.examples,
-        grounding=kind == "binary" and _is_grounding(criterion),
+        grounding=kind == "binary" and criterion.grounding,
         check=criterion.check,
     )
     if rule.quote_from == "context" and "context" not in rule.show:
@@ -102,7 +131,71 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         replace(rule, criterion=f"{rule.criterion}.{n}", fact=fact, weight=share)
         for n, fact in enumerate(criterion.facts, 1)
     ]
-    return [replace(each, text=rule_text(each, templates)) for each in facts or [rule]]
+    needed = named - {"reference"} if rule.reference else named
+    return [_finished(each, needed, templates) for each in facts or [rule]]
+
+
+def _finished(rule: Rule, needed: set[str], templates: Templates) -> Rule:
+    """With its text, and the columns that it reads."""
+    fills = {name for text in _texts(rule) if "{" in text for name in columns_in(text)}
+    for name in sorted(fills):
+        if field_name(name) in ("model", "id"):
+            raise ValueError(f"{{{{ {name} }}}} would tell the judge which model answered")
+        if rule.kind == "pairwise" and field_name(name) in ("answer", *rule.answers):
+            raise ValueError(f"{{{{ {name} }}}} cannot be filled in, as the two answers change places")
+    if not fills and any("{%" in text for text in _texts(rule)):
+        rule = _filled(rule, {})
+    # An empty answer is judged, or it would cost its model nothing.
+    needs = sorted(name for name in needed | fills if field_name(name) not in ("answer", *rule.answers))
+    return replace(rule, text=rule_text(rule, templates), fills=tuple(sorted(fills)), needs=tuple(needs))
+
+
+def _compared(check: Check | None) -> dict[str, list[str]]:
+    return {name: texts for name in _COMPARED if isinstance(texts := getattr(check, name, None), list)}
+
+
+def _texts(rule: Rule) -> list[str]:
+    """All that may hold placeholders."""
+    if rule.check:
+        return [rule.reference or "", *(text for texts in _compared(rule.check).values() for text in texts)]
+    examples = (text for example in rule.examples for text in (example.answer, example.why))
+    return [rule.ask, rule.fact or "", rule.reference or "", *(x.means for x in rule.scale.levels), *examples]
+
+
+def _filled(rule: Rule, values: Mapping[str, str]) -> Rule:
+    told = partial(fill, values=values)
+    compared = {name: _spread(texts, told) for name, texts in _compared(rule.check).items()}
+    return replace(
+        rule,
+        ask=told(rule.ask),
+        fact=rule.fact and told(rule.fact),
+        reference=rule.reference and told(rule.reference),
+        scale=replace(rule.scale, levels=tuple(replace(x, means=told(x.means)) for x in rule.scale.levels)),
+        examples=[x.model_copy(update={"answer": told(x.answer), "why": told(x.why)}) for x in rule.examples],
+        check=rule.check and rule.check.model_copy(update=compared),
+        text=told(rule.text),
+    )
+
+
+def _spread(texts: list[str], told: Callable[[str], str]) -> list[str]:
+    """A column that holds a list gives each of its texts."""
+    found = []
+    for text in texts:
+        several = [own := told(text)]
+        with suppress(ValueError, RecursionError):
+            if text.startswith("{{") and isinstance(listed := json.loads(own), list):
+                several = list(map(str, listed))
+        found += several
+    return found
+
+
+def _inlined(sample: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
+    return {name: inline(value) for name, value in values_of(sample, names).items()}
+
+
+def text_about(sample: Mapping[str, Any], text: str, fills: Iterable[str] | None) -> str:
+    """A rule's text as the judges get it for this sample."""
+    return fill(text, _inlined(sample, fills)) if fills else text
 
 
 def rule_text(rule: Rule, templates: Templates) -> str:
@@ -116,13 +209,6 @@ def _kind(criterion: Criterion) -> Kind:
     if criterion.pairwise:
         return "pairwise"
     return "facts" if criterion.facts else "scale" if criterion.levels else "binary"
-
-
-def _is_grounding(criterion: Criterion) -> bool:
-    if criterion.grounding is not None:
-        return criterion.grounding
-    wording = _SUPPORTED if criterion.want else _INVENTED
-    return bool(wording.match(f"{criterion.id} {criterion.ask}"[:300]))
 
 
 def _scale(criterion: Criterion) -> Scale:

@@ -1,6 +1,7 @@
 """The Jinja templates behind prompts, and the fences that keep users' text from becoming markup."""
 
 import re
+import traceback
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from voirdire.errors import InputError, nearest
 from voirdire.files.text import read_text
 
 _TAGS = "context|question|answer|criterion|reference|sentence|correction"
+_TAG = re.compile(rf"<(?=\s*+/?\s*+({_TAGS}))", re.IGNORECASE)
 # Self-hosted servers would read these as the end of a turn.
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜][^<>\s]{1,40}[|｜]>|/?s>|(start|end)_of_turn>|[be]os>)|\[(?=/?INST\])")
 
@@ -20,6 +22,11 @@ _CONTROL_TOKEN = re.compile(r"<(?=[|｜][^<>\s]{1,40}[|｜]>|/?s>|(start|end)_of
 def inert(text: object) -> str:
     """The text, with a zero-width space inside any chat control token."""
     return _CONTROL_TOKEN.sub("\\g<0>\u200b", str(text))
+
+
+def inline(text: str) -> str:
+    """For a place inside the criterion: inert, and with a zero-width space inside the prompt's own tags."""
+    return _TAG.sub("<\u200b", inert(text))
 
 
 def fence(text: object, name: str) -> str:
@@ -78,5 +85,15 @@ def rendered(template: jinja2.Template, values: dict[str, Any]) -> str:
     try:
         return template.render(values).strip()
     except Exception as error:  # a template is the user's code, and can raise anything
-        what = f"The prompt template {template.name}" if template.name else "A judge's prompt"
-        raise InputError(f"{what} does not work: {error}.") from None
+        problem = _without_sample_text(error, template)
+    # Raised out here, so that it does not carry the first error along.
+    what = f"The prompt template {template.name}" if template.name else "A judge's prompt"
+    raise InputError(f"{what} does not work: {problem}.")
+
+
+def _without_sample_text(error: Exception, template: jinja2.Template) -> str:
+    """An error's own words can quote the values, and they would end up in Prefect's database."""
+    named = isinstance(error, jinja2.UndefinedError) and re.fullmatch(r"'\w+' is undefined", str(error))
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f" in line {frame.lineno}" for frame in frames if frame.filename == template.filename]
+    return (str(error) if named else type(error).__name__) + "".join(lines[-1:])

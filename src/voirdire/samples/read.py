@@ -18,7 +18,8 @@ from voirdire.text.thinking import split_thinking
 Sample = dict[str, Any]
 
 ANSWERS = ("answer", "answer_a", "answer_b")
-TEXTS = ("question", "context", "reference", *ANSWERS)
+SOURCES = ("question", "context", "reference")
+TEXTS = (*SOURCES, *ANSWERS)
 FIELDS = ("sample_id", "task", "model", *TEXTS, "repetition", "error", "thinking")
 _NO_ERROR = {"", *"false falsch 0 0.0 no nein none null nan na n/a ok - {} []".split()}  # noqa: SIM905
 _TOTALS = {"total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert"}
@@ -37,6 +38,7 @@ class SampleReader:
 
     def __iter__(self) -> Iterator[Sample]:
         expected = KNOWN_NAMES | {column_name(name) for name in self.columns.values() if name}
+        held = set(FIELDS) - set(SOURCES)
         for path in self.files:
             row: Row = {}
             self._found, all_failed = set(), True
@@ -47,11 +49,10 @@ class SampleReader:
                 except ValueError as problem:
                     raise InputError(f"{path}, line {line}: {problem}.") from None
                 all_failed = all_failed and bool(sample["error"])
+                held.update(filter(sample.get, SOURCES))
                 yield sample
             self._check_columns(path, row, all_failed)
-        known = self.other_columns.keys() | FIELDS
-        for name in sorted({name for rule in self.rubric.rules for name in rule.show} - known):
-            raise InputError(f"The rubric shows the column {name!r}, which no sample has.")
+        self.rubric.check_columns(held | self.other_columns.keys())
 
     def _check_columns(self, path: Path, row: Row, all_failed: bool) -> None:
         if not row:

@@ -21,6 +21,8 @@ def criteria_rows(rules: list[Rule]) -> list[dict[str, Any]]:
             "rule_hash": rule.digest,
             "fingerprint": rule.fingerprint,
             "shows": list(rule.show),
+            "fills": list(rule.fills),
+            "needs": list(rule.needs),
             "quote_from": rule.quote_from,
             "position": position,
             "levels": [asdict(level) for level in rule.scale.levels],
@@ -46,6 +48,8 @@ def stored_rules(rows: list[dict[str, Any]]) -> list[Rule]:
             show=tuple(row["shows"]),
             quote_from=row["quote_from"],
             text=row["rule_text"],
+            fills=tuple(row.get("fills") or ()),
+            needs=tuple(row.get("needs") or ()),
         )
         for row in sorted(rows, key=lambda row: row["position"])
     ]

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from voirdire.rubric.rule import text_about
 from voirdire.store.results import Results
+from voirdire.store.stream import stream
 from voirdire.web.paging import Row
 
 _READING_ORDER = ("question", "answer", "answer_a", "answer_b", "reference", "context")
@@ -42,8 +44,10 @@ def pieces(text: str, spans: dict[tuple[int, int], int]) -> list[Piece]:
 
 
 def in_reading_order(columns: Iterable[str]) -> list[str]:
+    """The context comes last, since a long one would push the others out of sight."""
     names = set(columns)
-    return [name for name in _READING_ORDER if name in names] + sorted(names - set(_READING_ORDER))
+    known = [name for name in _READING_ORDER if name in names]
+    return sorted(known + sorted(names - set(known)), key=lambda name: name == "context")
 
 
 @dataclass
@@ -74,9 +78,9 @@ def dossiers(results: Results, ids: Sequence[str] | None = None) -> Iterator[Dos
         for r in results.rows(f"FROM criteria WHERE task IS NULL OR task IN ({tasks})", parameters)
     }
     parts = {
-        name: _Groups(_stream(results, sql.format(where=where), parameters)) for name, sql in _PARTS.items()
+        name: _Groups(stream(results, sql.format(where=where), parameters)) for name, sql in _PARTS.items()
     }
-    for sample in _stream(results, f"FROM samples WHERE {where} ORDER BY _row", parameters):
+    for sample in stream(results, f"FROM samples WHERE {where} ORDER BY _row", parameters):
         yield _dossier(sample, rules, {name: part.take(sample["_row"]) for name, part in parts.items()})
 
 
@@ -89,6 +93,8 @@ def _dossier(sample: Row, rules: dict[str, Row], parts: dict[str, list[Row]]) ->
     ordered = sorted(rulings.values(), key=lambda ruling: ruling.rule["position"])
     spans: dict[str, dict[tuple[int, int], int]] = {}
     for ruling in ordered:
+        text = text_about(sample, ruling.rule["rule_text"], ruling.rule.get("fills"))
+        ruling.rule = ruling.rule | {"rule_text": text}
         for judgment in ruling.judgments:
             judgment["mark"] = None
             if judgment["quote_start"] is not None:
@@ -100,13 +106,6 @@ def _dossier(sample: Row, rules: dict[str, Row], parts: dict[str, list[Row]]) ->
     )
     texts = {n: pieces(str(sample[n]), spans.get(n, {})) for n in shown if sample.get(n) is not None}
     return Dossier(sample, parts["scores"], ordered, texts, sum(map(len, spans.values())))
-
-
-def _stream(results: Results, query: str, parameters: Sequence[Any]) -> Iterator[Row]:
-    with results.cursor() as db:
-        names = [column[0] for column in db.execute(query, parameters).description]
-        while rows := db.fetchmany(1000):
-            yield from (dict(zip(names, row, strict=True)) for row in rows)
 
 
 class _Groups:

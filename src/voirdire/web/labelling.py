@@ -2,6 +2,7 @@
 
 import string
 import threading
+from functools import lru_cache
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
@@ -9,18 +10,23 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Respons
 from fastapi.responses import RedirectResponse
 
 from voirdire.errors import InputError, VoirdireError
-from voirdire.gold.labelling import LONGEST_NAME, LONGEST_NOTE, Card, Deck, has_unpublished_labels, rater_name
+from voirdire.gold.card import Card, Cell, best_level
+from voirdire.gold.catalog import catalog_of
+from voirdire.gold.labelling import LONGEST_NOTE, Deck, Overtaken, has_unpublished_labels, joined
 from voirdire.gold.labelling_review import comparisons
+from voirdire.gold.ledger import Ledger
+from voirdire.gold.raters import LONGEST_NAME, rater_name
 from voirdire.project.settings import Project
+from voirdire.rubric.scale import Scale
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
 from voirdire.web.dossier import dossiers, in_reading_order
-from voirdire.web.paging import Page, Row
+from voirdire.web.paging import Page
 from voirdire.web.render import url
 from voirdire.web.trust import by_criterion
 
 _LONGEST_FORM = 100_000
-_UNSURE, _UNDO = "u", "z"
+_UNSURE, _UNDO, _REVEAL = "u", "z", "r!"
 _REVIEWED_AT_ONCE = 20
 
 
@@ -35,10 +41,10 @@ async def _form(request: Request) -> dict[str, str]:
 Form = Annotated[dict[str, str], Depends(_form)]
 
 
-def level_keys(rule: Row) -> dict[str, str]:
+def level_keys(scale: Scale) -> dict[str, str]:
     """A key for each level: its own digit or initial where that is free, or else a spare letter."""
-    values = [level["value"] for level in rule["levels"]]
-    if rule["type"] in ("binary", "facts"):
+    values = list(scale.by_value)
+    if scale.binary:
         return {"true": "y", "false": "n"}
     keys: dict[str, str] = {}
     for value in sorted(values, key=len):
@@ -50,15 +56,27 @@ def level_keys(rule: Row) -> dict[str, str]:
     return {value: keys.get(value) or next(spare, "") for value in values}
 
 
+def _reveal_key(deck: Deck) -> str:
+    """No level's key, which pressed once too often would reveal the verdicts for good."""
+    scales = {card.rule.scale for card in deck.cards.values()}
+    taken = {key for scale in scales for key in level_keys(scale).values()}
+    return next(key for key in _REVEAL if key not in taken)
+
+
 class Labelling:
     def __init__(self, project: Project, rater: str | None, stale: bool) -> None:
         self._project, self._rater, self._stale = project, rater, stale
         self._latest = Latest(project.out.results)
-        self._restating = threading.Lock()
+        self._catalog = lru_cache(maxsize=1)(catalog_of)
+        self._restating, self._writing = threading.Lock(), threading.Lock()
+        self._was_stale: set[Cell] = set()
+        self._drafts: dict[tuple[str, str], str] = {}
+        """Notes that were typed but not saved, by labeller and card."""
 
     @property
     def unpublished(self) -> bool:
-        return has_unpublished_labels(self._latest(), self._project.out.gold)
+        results = self._latest()
+        return has_unpublished_labels(results, self._project.out.gold, self._catalog(results))
 
     def app(self, access: Access) -> FastAPI:
         pages = APIRouter()
@@ -75,65 +93,102 @@ class Labelling:
             name = rater_name(rater, self._project.judges)
         except InputError as error:
             raise HTTPException(400, str(error)) from None
-        return Deck(self._latest(), self._project.out.gold, name, self._stale)
+        deck = self.deck_of(name)
+        self._was_stale |= {card.cell for key, card in deck.cards.items() if key not in deck.given}
+        return deck
 
-    def publish(self) -> None:
-        """Brings the validation up to date, with no judge call."""
-        from voirdire.analysis.restate import restate
+    def deck_of(self, name: str) -> Deck:
+        results = self._latest()
+        ledger = Ledger(self._project.out, self._catalog(results))
+        return Deck(results, ledger, name, self._stale, self._was_stale)
+
+    def publish(self) -> bool:
+        """Brings the validation up to date, with no judge call. False while a run holds the folder."""
+        from voirdire.analysis.restate import restate_if_free
 
         with self._restating:
-            if self.unpublished:
-                restate(self._project)
+            return not self.unpublished or bool(restate_if_free(self._project))
 
     def start(self, request: Request) -> Response:
         if self._rater:
             return _go("/label", rater=self._rater)
         return show(request, "sign_in.html", longest=LONGEST_NAME)
 
-    def card(self, request: Request, rater: str = "", card: str = "") -> Response:
+    def card(self, request: Request, rater: str = "", card: str = "", page: int = 0) -> Response:
+        """`page` is that of the review, if the labeller came from there."""
         if not rater:
             return _go("/")
         deck = self.deck(rater)
         shown = _card(deck, card) if card else deck.next()
         if shown is None:
-            return show(request, "labelled.html", deck=deck, stale=self._stale, undo=_UNDO)
-        texts = deck.texts(shown)
+            keys = {"undo": _UNDO, "reveal": _reveal_key(deck)}
+            return show(request, "labelled.html", 200, deck=deck, stale=self._stale, **keys)
+        return self._show_card(request, deck, shown, page)
+
+    def _show_card(self, request: Request, deck: Deck, card: Card, page: int, status: int = 200) -> Response:
+        rule, texts = deck.texts(card)
+        given, taken_back = deck.given.get(card.key), deck.taken_back(card)
+        noted = given or taken_back
         return show(
             request,
             "label.html",
+            status,
             deck=deck,
-            card=shown,
+            card=card,
+            rule=rule,
             texts={name: texts[name] for name in in_reading_order(texts)},
-            keys=level_keys(shown.rule),
+            given=given,
+            taken_back=taken_back,
+            overtaken=status == 409,
+            note=joined(noted.note if noted else None, self._drafts.get((deck.rater, card.key))),
+            best=best_level(card.rule),
+            keys=level_keys(card.rule.scale),
+            page=page or None,
             unsure=_UNSURE,
             undo=_UNDO,
             longest=LONGEST_NOTE,
         )
 
-    def label(self, rater: str, card: str, form: Form) -> Response:
-        deck = self.deck(rater)
+    def label(
+        self, request: Request, rater: str, card: str, form: Form, seen: int = 0, page: int = 0
+    ) -> Response:
+        """`seen` is the id of the label that the card showed."""
         if ("value" in form) == ("unsure" in form):
             raise HTTPException(400, "Choose one level, or “unsure”.")
-        shown = _card(deck, card)
-        try:
-            deck.label(shown, form.get("value"), form.get("note", "").replace("\r\n", "\n"))
-        except InputError as error:
-            raise HTTPException(400, str(error)) from None
-        reviewed = card in deck.given and shown.sample_id in deck.revealed
-        return _go("/review" if reviewed else "/label", rater=deck.rater)
+        with self._writing:
+            deck = self.deck(rater)
+            shown = _card(deck, card)
+            try:
+                deck.label(shown, form.get("value"), _note(form), seen)
+            except Overtaken:
+                self._drafts[deck.rater, card] = _note(form)
+                return self._show_card(request, deck, shown, page, 409)
+            except InputError as error:
+                raise HTTPException(400, str(error)) from None
+        self._drafts.pop((deck.rater, card), None)
+        if shown in deck.revealed and (page or card in deck.given):
+            return _go("/review", rater=deck.rater, page=page or None)
+        return _go("/label", rater=deck.rater)
 
-    def undo(self, rater: str) -> Response:
-        deck = self.deck(rater)
-        undone = deck.undo()
-        return _go("/label", rater=deck.rater, card=undone and undone.key)
+    def undo(self, rater: str, form: Form, card: str = "", page: int = 0) -> Response:
+        with self._writing:
+            deck = self.deck(rater)
+            shown = _card(deck, card) if card else None
+            undone = deck.undo(shown)
+        given = deck.given.get(card)
+        if shown and _note(form) != (given and given.note):
+            self._drafts[deck.rater, card] = _note(form)
+        return _go("/label", rater=deck.rater, card=undone and undone.key, page=page or None)
 
     def reveal(self, request: Request, rater: str) -> Response:
         deck = self.deck(rater)
         deck.reveal()
         try:
-            self.publish()
+            trouble = "" if self.publish() else "Another run is using the output folder. Let it end first."
         except VoirdireError as error:
-            return self._review(request, self.deck(rater), 1, str(error))
+            trouble = str(error)
+        if trouble:
+            return self._review(request, self.deck(rater), 1, trouble)
         return _go("/review", rater=deck.rater)
 
     def review(self, request: Request, rater: str = "", page: int = 1) -> Response:
@@ -154,11 +209,17 @@ class Labelling:
             page=page,
             compared=len(compared),
             matching=sum(each.panel is not None and each.panel == each.label.value for each in compared),
-            hidden=len(deck.finished() - deck.revealed),
-            validation=by_criterion(deck.results, "validation") if compared else None,
+            hidden=len({card.sample_id for card in deck.finished() if card not in deck.revealed}),
+            validation=by_criterion(deck.results, "validation") if deck.all_revealed else None,
+            corrected=deck.results.rows("FROM corrected WHERE model = 'all'"),
+            reveal=_reveal_key(deck),
             unpublished=self.unpublished,
             trouble=trouble,
         )
+
+
+def _note(form: dict[str, str]) -> str:
+    return form.get("note", "").replace("\r\n", "\n")
 
 
 def _card(deck: Deck, key: str) -> Card:

@@ -3,16 +3,20 @@
 import asyncio
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from voirdire.errors import InputError
 from voirdire.judges.protocol import Outcome, Question, Rated, Skipped
 from voirdire.judges.providers.in_process import InProcess
+from voirdire.project.settings import Project
+from voirdire.rubric.rubric import Rubric
 from voirdire.text.claims import is_claim
 from voirdire.text.sentences import Sentence, sentences
 from voirdire.text.words import ENGLISH, GERMAN, german_or_english, stem, vocabulary, words
 
+_ONLY_GROUNDING = "`lexical` judges only criteria that say `grounding: true`"
 _ABOUT_THE_ANSWER = vocabulary(
     """according additionally answer based context following given information mentioned mentions
     passage passages provided question states step steps therefore yes antwort außerdem daher frage
@@ -90,6 +94,18 @@ def _novelty(sentence: Sentence, source: Source, german: bool) -> Novelty:
     return Novelty(sentence, new, numbers + names, len(new) / (len(content) + 3))
 
 
+def check_lexical(project: Project, rubric: Rubric, notify: Callable[[str], None]) -> None:
+    """Says so if `lexical` would skip every criterion. That is an error where nothing else is rated."""
+    lexical = [judge.provider == "lexical" for judge in project.judges.values()]
+    if not any(lexical) or any(rule.grounding for rule in rubric.rules):
+        return
+    problem = f"{_ONLY_GROUNDING}, and there is none. Write it where a yes-or-no criterion asks for support "
+    problem += "by the context."
+    if all(lexical) and not any(rule.check for rule in rubric.rules):
+        raise InputError(problem)
+    notify(problem)
+
+
 class Lexical(InProcess):
     at_a_time = 200
 
@@ -101,8 +117,10 @@ class Lexical(InProcess):
 
     def _decide(self, question: Question) -> Outcome:
         sample, rule = question.sample, question.rule
-        if not rule.grounding or not sample["context"]:
-            return Skipped("not_applicable", "`lexical` judges only grounding in a context")
+        if not rule.grounding:
+            return Skipped("not_applicable", _ONLY_GROUNDING)
+        if not sample["context"]:
+            return Skipped("not_applicable", "the sample has no context")
         source = _source(f"{sample['context']}\n{sample['question'] or ''}")
         german = german_or_english(sample["answer"]) == "de"
         found = [_novelty(s, source, german) for s in sentences(sample["answer"]) if is_claim(s.text)]

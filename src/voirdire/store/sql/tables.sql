@@ -4,7 +4,7 @@ CREATE TABLE sources (name VARCHAR, text VARCHAR);
 CREATE TABLE criteria (
     rule VARCHAR, criterion VARCHAR, task VARCHAR, type VARCHAR, "group" VARCHAR, weight DOUBLE,
     must_pass BOOLEAN, rule_text VARCHAR, rule_hash VARCHAR, fingerprint VARCHAR, shows VARCHAR[],
-    quote_from VARCHAR, position INTEGER,
+    fills VARCHAR[], needs VARCHAR[], quote_from VARCHAR, position INTEGER,
     levels STRUCT(value VARCHAR, score DOUBLE, passes BOOLEAN, means VARCHAR)[]
 );
 CREATE TABLE judges (

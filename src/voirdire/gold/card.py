@@ -1,0 +1,94 @@
+"""A card: one criterion of one answer, and the hash of what it shows a labeller."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from voirdire.digest import digest
+from voirdire.files.rows import cell_text
+from voirdire.judges.judgments import nothing_to_judge
+from voirdire.rubric.rule import Rule, text_about
+from voirdire.samples.read import Sample
+from voirdire.text.labels import number
+
+Cell = tuple[str, str]
+"""A sample's id and a rule's."""
+
+
+class Asked(NamedTuple):
+    """What a label or a reveal records of its card."""
+
+    sample_id: str
+    criterion: str
+    rule_hash: str
+    content: str
+
+    @property
+    def seal(self) -> str:
+        """For a sheet's column `rule_hash`. The # keeps a spreadsheet from reading a number."""
+        return f"#{self.rule_hash}-{self.content}"
+
+    @classmethod
+    def unsealed(cls, sample_id: str, criterion: str, seal: str) -> "Asked":
+        """A rule's hash alone, as in the table `gold`, gives no content."""
+        rule_hash, _, content = seal.removeprefix("#").partition("-")
+        return cls(sample_id, criterion, rule_hash, content)
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    sample_id: str
+    rule: Rule
+    content: str
+    """A hash of all that it shows, but for the criterion's id."""
+    applies: bool
+    """False where there is nothing to judge."""
+
+    @property
+    def cell(self) -> Cell:
+        return self.sample_id, self.rule.id
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.sample_id, self.rule.criterion, self.rule.digest, self.content)
+
+    @cached_property
+    def key(self) -> str:
+        """Stands for the card in pages, since an id may name the model. A new rule or text changes it."""
+        return digest(*self.cell, self.content)[:16]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The cards of one sample. It holds no text, so that many fit into memory."""
+
+    content: str
+    """The sample's `_content`."""
+    columns: dict[str, str]
+    """A hash of each column that is not empty."""
+    cards: list[Card]
+
+    @classmethod
+    def of(cls, sample: Sample, rules: list[Rule]) -> "Answer":
+        texts = {name: cell_text(value) for name, value in sample.items() if not name.startswith("_")}
+        columns = {name: digest(text)[:16] for name, text in texts.items() if text is not None}
+        cards = []
+        for rule in rules:
+            text = text_about(sample, rule.text, rule.fills)
+            shown = digest(text, list(rule.scale.by_value), best_level(rule), shown_by(rule, columns))[:16]
+            applies = rule.kind != "check" and not nothing_to_judge(sample, rule)
+            cards.append(Card(sample["sample_id"], rule, shown, applies))
+        return cls(sample["_content"], columns, cards)
+
+
+def shown_by(rule: Rule, columns: Sample) -> Sample:
+    """Those of the columns that judges and labellers see."""
+    return {name: columns[name] for name in (*rule.show, *rule.answers) if columns.get(name) is not None}
+
+
+def best_level(rule: Rule) -> str | None:
+    """Of a scale whose levels are bare numbers, which leave open which end is good."""
+    levels = rule.scale.levels
+    if any(level.means or number(level.value) is None for level in levels):
+        return None
+    return max(levels, key=lambda level: level.score).value
