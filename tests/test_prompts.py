@@ -149,3 +149,20 @@ def test_a_broken_template_is_named_before_any_call(tmp_path, sim, name, text, c
     with pytest.raises(InputError, match=complaint):
         score(write_project(tmp_path, [{"answer": "x"}], [OK], **config))
     assert sim.calls() == 0
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "{{ {}[answer].x }}",
+        "{{ context[answer] }}",
+        "{% include answer %}",
+        "{{ [1] | map(answer) | list }}",
+        "{{ ('%(' ~ answer ~ ')s') % {} }}",
+        "{{ context.encode(answer) }}",
+    ],
+)
+def test_the_error_of_a_template_quotes_no_sample(tmp_path, own):
+    with pytest.raises(InputError, match=r"does not work: \w+ in line 2") as caught:
+        prompt_of(tmp_path, own=f"Judge.\n{own}")
+    assert not shown(str(caught.value)) and caught.value.__context__ is None

@@ -243,3 +243,132 @@ def test_labelling_without_a_draw_says_what_to_do(tmp_path):
 def test_each_level_has_a_key_of_its_own(values, keys):
     scale = Scale(tuple(Level(value, 1, True) for value in values.split()))
     assert "".join(level_keys(scale).values()) == keys
+
+
+def link(text, pattern):
+    return html.unescape(re.search(pattern, text)[1])
+
+
+def undo(web, text, **form):
+    return web.post(link(text, r'formaction="(/undo[^"]+)"'), data=form).raise_for_status().text
+
+
+def read_again(web, review):
+    return web.get(link(review, r'href="([^"]+)">Read it again')).text
+
+
+def test_undo_shows_what_was_there_and_loses_no_note(tmp_path):
+    web = app(config := drawn(tmp_path))
+    first = web.get("/label?rater=first").text
+    second = web.post(action(first), data={"value": "B", "note": "Too curt."}).text
+    back = undo(web, second, note="Half a thou")
+    assert "You took back B" in back and ">Too curt.</textarea>" in back and stored(config) == []
+    assert ">Half a thou</textarea>" in web.post(action(back), data={"value": "C"}).text
+
+
+def test_undo_from_the_review_takes_back_that_card_alone(tmp_path):
+    web = app(config := drawn(tmp_path, [RATING]))
+    label_all(web, "first", "C")
+    before = [label.sample_id for label in stored(config)]
+    card = undo(web, undo(web, read_again(web, web.post("/review?rater=first").text)))
+    assert "You took back C" in card and [label.sample_id for label in stored(config)] == before[1:]
+    web.post(action(card), data={"value": "C"})
+    assert [label.after_reveal for label in stored(config)] == [False] * 3
+
+
+def test_going_back_to_an_earlier_label_after_the_reveal_is_marked(tmp_path):
+    web = app(config := drawn(tmp_path, [RATING], n=1))
+    address = action(label_all(web, "first", "A")[0])
+    web.post(action(web.get(address).text), data={"value": "C"})
+    undo(web, read_again(web, web.post("/review?rater=first").text))
+    assert [(label.value, label.after_reveal) for label in stored(config)] == [("A", True)]
+
+
+def test_a_reworded_rule_is_blind_again(tmp_path):
+    web = app(config := drawn(tmp_path, [RATING]))
+    label_all(web, "first", "C")
+    web.post("/review?rater=first")
+    drawn(tmp_path, [RATING | {"ask": "How good is it now?"}], n=0)
+    label_all(web, "first", "B")
+    assert "judge-one" not in web.get("/review?rater=first").text
+    assert not any(label.after_reveal for label in stored(config))
+
+
+def test_a_reveal_in_mid_deck_says_nothing_of_a_half_labelled_answer(tmp_path):
+    seen = []
+    for grade in "AC":
+        config = drawn(folder := tmp_path / grade)
+        web = app(config)
+        page = web.get("/label?rater=first").text
+        for value in ("C", "false", "C"):
+            page = web.post(action(page), data={"value": value}).text
+        half = stored(config)[-1].sample_id
+
+        def rate(row, criterion, half=half, grade=grade):
+            return (
+                grade if (row["id"], criterion) == (half, "quality") else JUDGES["judge-one"](row, criterion)
+            )
+
+        score(recorded_project(folder, answers(), [RATING, POLITE], {"judge-one": rate}))
+        seen.append(web.post("/review?rater=first").text)
+    assert seen[0] == seen[1] and "0 of your 2 labels" in seen[0]
+
+
+def test_a_note_is_no_change_and_a_second_tab_replaces_nothing_unasked(tmp_path):
+    web = app(config := drawn(tmp_path, [RATING], n=1))
+    old_tab = action(web.get("/label?rater=Anna").text)
+    web.post(old_tab, data={"value": "C", "note": "One."})
+    refused = web.post(old_tab, data={"value": "B", "note": "Two."})
+    assert refused.status_code == 409 and ">One.\nTwo.</textarea>" in refused.text
+    card = read_again(web, web.post("/review", params={"rater": "anna "}).text)
+    web.post(action(card), data={"value": "C", "note": "Three."})
+    assert [(x.rater, x.value, x.note, x.after_reveal) for x in stored(config)] == [
+        ("Anna", "C", "Three.", False)
+    ]
+
+
+def test_the_review_shows_the_rule_and_the_corrected_score_and_keeps_its_page(tmp_path):
+    web = app(drawn(tmp_path, [RATING], n=22, rows=answers(tasks=10)))
+    label_all(web, "first", "C")
+    review = web.post("/review?rater=first").text
+    assert "Ready to send as it is." in review and "Corrected by the labels, the score is" in review
+    card = read_again(web, web.get("/review?rater=first&page=2").text)
+    assert web.post(action(card), data={"value": "B"}).url.params["page"] == "2"
+
+
+def test_the_review_tells_the_answers_of_a_pair_apart(tmp_path, sim):
+    rows = [{"answer_a": "Left #s0#.", "answer_b": "Right."}]
+    criteria = [{"id": "better", "ask": "Which #c0#?", "pairwise": True}]
+    score(config := write_project(tmp_path, rows, criteria, judges={"one": sim.judge()}))
+    draw_gold(load_project(config), 1)
+    web = app(config)
+    web.post(action(web.get("/label?rater=first").text), data={"unsure": "yes"})
+    assert re.search("answer A.*Left.*answer B.*Right", web.post("/review?rater=first").text, re.DOTALL)
+
+
+def test_keys_scroll_type_whole_numbers_and_reveal_nothing_by_a_slip(tmp_path, page):
+    rows = [{"id": "a", "answer": "Hi.", "context": "A line.\n" * 500, "policy": "Be brief."}]
+    levels = [{"value": "right", "score": 1}, {"value": "wrong", "score": 0}]
+    criteria = [
+        {"id": "first", "ask": "How good?", "levels": list(range(1, 11)), "show": ["policy"]},
+        {"id": "second", "ask": "How short?", "levels": list(range(1, 11))},
+        {"id": "last", "ask": "Is it right?", "levels": levels},
+    ]
+    judges = {"judge-one": lambda _, criterion: "right" if criterion == "last" else 5}
+    score(config := recorded_project(tmp_path, rows, criteria, judges))
+    draw_gold(load_project(config), 1)
+    with serving("gold", "label", "-c", config, "--rater", "first", end=signal.SIGTERM) as address:
+        page.goto(address)
+        expect(page.locator("[data-column=policy]")).to_be_in_viewport()
+        expect(page.get_by_text("10 is the best level")).to_be_visible()
+        expect(page.locator(".texts")).to_be_focused()
+        page.keyboard.press("PageDown")
+        expect(page.locator("[data-column=policy]")).not_to_be_in_viewport()
+        for keys in ("10", "1\n", "r"):
+            with page.expect_navigation():
+                page.keyboard.type(keys)
+        page.keyboard.press("r")
+        expect(page.get_by_text("All labelled")).to_be_visible()
+    assert gold(config, "SELECT value FROM gold ORDER BY ALL") == [("1",), ("10",), ("right",)]
+    with open_gold(load_project(config).out.gold) as store:
+        assert store.reveals() == []

@@ -42,7 +42,7 @@ def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], Non
 
 
 def _imported(file: GoldFile, ledger: Ledger, notify: Callable[[str], None]) -> list[Label]:
-    labels = read_labels(file.path, file.rater, ledger, notify)
+    labels = read_labels(file.path, file.rater, ledger, notify, lasting=True)
     given = [label for label in labels if label.value is not None]
     weights = {label.sample_id: label.weight for label in given if label.weight}
     answers = {label.sample_id for label in given}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
+from itertools import takewhile
 from operator import itemgetter
 from pathlib import Path
 
@@ -97,30 +98,38 @@ class Deck:
                 raise Overtaken
             note = joined(earlier.note, note)
         label = Given(*card.asked, self.rater, value, note or None)
-        if new := succeeding(earlier, label, card in self.revealed):
+        undone = None if earlier else self.taken_back(card)
+        blind = undone and undone.value == value and not undone.after_reveal
+        if new := succeeding(earlier, label, card in self.revealed and not blind):
             with open_gold(self._ledger.out.gold) as store:
                 store.add_label(new)
 
     def undo(self, shown: Card | None) -> Card | None:
-        """Takes back the label of the card that is `shown`, or else the newest one. Returns its card."""
-        newest = max(self.given, key=lambda key: self.given[key].id, default=None)
-        key = shown.key if shown and shown.key in self.given else newest
-        if key is None:
-            return None
-        with open_gold(self._ledger.out.gold) as store:
-            store.undo(self.given[key])
-        return self.cards[key]
+        """Takes back the label of the card that is `shown`, and returns the card to show next.
+
+        A card that has none and is still blind stands for the one that was labelled last.
+        """
+        newest = max(self.given, key=lambda key: self.given[key].id, default="")
+        card = (
+            shown if shown and (shown.key in self.given or shown in self.revealed) else self.cards.get(newest)
+        )
+        if card and (label := self.given.get(card.key)):
+            with open_gold(self._ledger.out.gold) as store:
+                store.undo(label)
+                if card in self.revealed and not label.after_reveal:
+                    # Going back to an earlier opinion is a change too.
+                    store.mark_changed(
+                        x for x in self._history(card) if x.value != label.value and not x.undone
+                    )
+        return card
+
+    def _history(self, card: Card) -> list[Given]:
+        own = (x for x in self._ledger.history if (x.rater, x.sample_id) == (self.rater, card.sample_id))
+        return [label for label in own if card in self._ledger.shown(label.asked)]
 
     def taken_back(self, card: Card) -> Given | None:
         """The card's label that was undone last, unless it got another since."""
-        current = self.given.get(card.key)
-        for label in reversed(self._ledger.history):
-            if label is current:
-                break
-            own = (label.rater, label.sample_id) == (self.rater, card.sample_id)
-            if own and label.undone and card in self._ledger.shown(label.asked):
-                return label
-        return None
+        return next(takewhile(lambda label: label.undone, reversed(self._history(card))), None)
 
     def finished(self) -> list[Card]:
         """Those of the answers that have a label on every card. Only their verdicts may be shown."""

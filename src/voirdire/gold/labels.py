@@ -8,6 +8,7 @@ from pathlib import Path
 from voirdire.errors import InputError, listed, nearest
 from voirdire.files.rows import column_name
 from voirdire.gold.card import Asked
+from voirdire.gold.first_read import FirstRead
 from voirdire.gold.ledger import Ledger
 from voirdire.ratings.match import is_empty, level_of
 from voirdire.ratings.read import Rating, read_ratings, without_repeats
@@ -35,9 +36,12 @@ class Label:
 
 
 def read_labels(
-    path: Path, raters: Sequence[str], ledger: Ledger, notify: Callable[[str], None]
+    path: Path, raters: Sequence[str], ledger: Ledger, notify: Callable[[str], None], lasting: bool = False
 ) -> list[Label]:
-    """The human rows of a ratings file. A row with a `rule_hash` goes to the rule that it was given under."""
+    """The human rows of a ratings file. A row with a `rule_hash` goes to the rule that it was given under.
+
+    So do the other rows of a `lasting` file, which every run reads again.
+    """
     catalog = ledger.catalog
     rows = _chosen(read_ratings(path, catalog.criteria, catalog.sole_criterion).rows, raters, path)
     for row in rows:
@@ -45,26 +49,34 @@ def read_labels(
     _identify([row for row in rows if row.rule], ledger)
     tasks = catalog.tasks_of({row.sample_id for row in rows})
     names = {name.casefold() for name in catalog.criteria}
+    bare = {row.sample_id for row in rows if not row.rule}
+    first = FirstRead(path, bare, ledger) if lasting and bare else None
     labels, foreign, astray = [], Counter[str](), 0
     for row in without_repeats(rows, path, "Keep one of them"):
         where = f"{path}, line {row.line}"
-        if row.sample_id not in tasks:
+        if (task := tasks.get(row.sample_id)) is None:
             raise InputError(f"{where}: there is no sample with the id {row.sample_id!r}.")
         if row.value is None:
             continue
         if row.rule:
             cards, same = ledger.place(_asked(row, row.sample_id))
             found = [_label(row, card.rule, where, stale=not same) for card in cards]
+        elif first and first.knows(task, row.criterion):
+            rule = first.rule(row.sample_id, task, row.criterion)
+            found = [_label(row, rule, where, first.is_stale(row.sample_id, rule))] if rule else []
+        elif rule := catalog.rule(task, row.criterion):
+            found = [_label(row, rule, where, stale=False)]
+        elif row.criterion.casefold() in names:
+            raise InputError(f"{where}: the task of {row.sample_id!r} has no criterion {row.criterion!r}.")
         else:
-            rule = catalog.rule(tasks[row.sample_id], row.criterion)
-            found = [_label(row, rule, where, stale=False)] if rule else []
+            found = []
         labels += found
         if not found and row.criterion.casefold() not in names:
             foreign[row.criterion] += 1
-        elif not found and not row.rule:
-            raise InputError(f"{where}: the task of {row.sample_id!r} has no criterion {row.criterion!r}.")
         elif not found:
             astray += 1
+    if first:
+        first.tell(notify)
     if foreign and not labels:
         hint = nearest(next(iter(foreign)), catalog.criteria)
         raise InputError(f"{path}: it rates {listed(foreign)}, which the rubric does not have. {hint}")

@@ -97,6 +97,9 @@ class GoldStore:
     def undo(self, label: Given) -> None:
         self._db.execute("UPDATE labels SET undone = 1 WHERE id = ?", [label.id])
 
+    def mark_changed(self, labels: Iterable[Given]) -> None:
+        self._db.executemany("UPDATE labels SET after_reveal = 1 WHERE id = ?", [(x.id,) for x in labels])
+
     def reveals(self) -> list[tuple[str, Asked]]:
         """Who has seen the judges' verdicts on what."""
         return [(rater, Asked(*asked)) for rater, *asked in self._db.execute("SELECT * FROM revealed_cards")]
@@ -115,6 +118,14 @@ class GoldStore:
     def add_earlier_columns(self, found: Earlier) -> None:
         rows = [(*key, json.dumps(columns)) for key, columns in found.items()]
         self._db.executemany("INSERT OR IGNORE INTO earlier_columns VALUES (?, ?, ?)", rows)
+
+    def first_read(self, file: str) -> Any:
+        """What was noted of the gold file with this hash, if anything."""
+        rows = self._db.execute("SELECT noted FROM gold_files WHERE file = ?", [file])
+        return next((json.loads(noted) for (noted,) in rows), None)
+
+    def add_first_read(self, file: str, noted: object) -> None:
+        self._db.execute("INSERT INTO gold_files VALUES (?, ?)", [file, json.dumps(noted)])
 
 
 @contextmanager

@@ -18,10 +18,6 @@ from voirdire.rubric.templates import Templates, inert, rendered
 _ALWAYS_KNOWN = {"context", "question", "answer", "answer_a", "answer_b", "criterion", "sentence"}
 
 
-def options(rule: Rule) -> tuple[str, ...]:
-    return rule.options
-
-
 def tokens(rule: Rule) -> dict[str, str]:
     """For each verdict, a word that is one token in any vocabulary."""
     return _tokens(rule.options, rule.scale.binary)
@@ -119,6 +115,6 @@ class Prompter:
             stated="criterion" in self._uses,
             sentence=sentence,
             columns=columns,
-            options=options(rule),
+            options=rule.options,
             tokens=tokens(rule) if self.one_token else None,
         )

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from voirdire.judges.engine import Reply
-from voirdire.judges.prompt import options, tokens
+from voirdire.judges.prompt import tokens
 from voirdire.judges.protocol import Question, Rated, Unrated
 from voirdire.rubric.rule import Rule
 from voirdire.samples.read import TEXTS
@@ -50,7 +50,7 @@ def read_reply(reply: Reply, question: Question, one_token: bool = False) -> Rat
     if len({value for value, _, _ in verdicts}) > 1:
         return Unrated("parse", "the reply holds verdicts that conflict", raw)
     if value is None:
-        return Unrated("parse", f"the verdict is not one of {', '.join(options(question.rule))}", raw)
+        return Unrated("parse", f"the verdict is not one of {', '.join(question.rule.options)}", raw)
     if question.rule.scale.binary and not isinstance(written, bool):
         repair = repair or "a boolean written as text"
     texts = {name: text for name, text in fields if isinstance(text, str)}
@@ -141,14 +141,14 @@ def _value(written: Any, rule: Rule) -> str | None:
     elif isinstance(written, int | float) and abs(written) < 1e15:
         written = repr(written)
     level = rule.scale.find(written) if isinstance(written, str) else None
-    return level.value if level and level.value in options(rule) else None
+    return level.value if level and level.value in rule.options else None
 
 
 def _token_value(text: str, rule: Rule, cut: bool) -> str | None:
     """If the text was `cut`, a "1" may be the start of "10"."""
     word = folded(text.strip().strip("\"'*`"))
     words = {folded(token) for token in tokens(rule)}
-    rivals = words if word in words else words | {folded(value) for value in options(rule)}
+    rivals = words if word in words else words | {folded(value) for value in rule.options}
     if cut and any(rival != word and rival.startswith(word) for rival in rivals):
         return None
     named = (value for token, value in tokens(rule).items() if folded(token) == word)
@@ -159,7 +159,7 @@ def _odds(reply: Reply, rule: Rule, verdict: str, one_token: bool) -> dict[str, 
     """The tokens' probabilities, summed for each verdict. A token that two could start is void."""
     if not reply.odds:
         return None
-    mass = dict.fromkeys(options(rule), 0.0)
+    mass = dict.fromkeys(rule.options, 0.0)
     for token, probability in reply.odds.items():
         start = token.strip(' \n":,}').lower()
         begun = [value for value in mass if start and value.lower().startswith(start)]

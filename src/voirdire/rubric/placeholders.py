@@ -1,9 +1,13 @@
 """`{{ column }}` in a criterion's texts. Other braces are plain text, and so is a raw block."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
+from voirdire.checks.base import Check
+from voirdire.checks.matches import Contains, Exact, Regex
 from voirdire.files.rows import cell_text, column_name
 from voirdire.samples.columns import field_name
 
@@ -42,3 +46,31 @@ def fill(text: str, values: Mapping[str, str]) -> str:
         return values.get(column_name(mark["name"]), mark[0]) if mark["name"] else mark["raw"]
 
     return _MARK.sub(replacement, text)
+
+
+def check_texts(check: Check) -> list[str]:
+    """The options that the answer is compared with. Code and schemas have braces of their own."""
+    if isinstance(check, Regex):
+        return [check.pattern]
+    return check.text if isinstance(check, Contains) else check.expected if isinstance(check, Exact) else []
+
+
+def filled_check(check: Check, values: Mapping[str, str]) -> Check:
+    """A value stands for itself in a pattern. A column that holds a list gives each of its items."""
+    if isinstance(check, Regex):
+        escaped = {name: f"(?:{re.escape(value)})" for name, value in values.items()}
+        return check.model_copy(update={"pattern": fill(check.pattern, escaped)})
+    if isinstance(check, Contains):
+        texts = [x for text in check.text for x in _items(text, values) or [fill(text, values)]]
+        return check.model_copy(update={"text": texts})
+    if isinstance(check, Exact):
+        texts = [x for text in check.expected for x in (fill(text, values), *_items(text, values, str))]
+        return check.model_copy(update={"expected": texts})
+    return check
+
+
+def _items(text: str, values: Mapping[str, str], kind: type = object) -> list[str]:
+    with suppress(ValueError, RecursionError):
+        if text.startswith("{{") and isinstance(listed := json.loads(fill(text, values)), list):
+            return [own for item in listed if isinstance(item, kind) and (own := cell_text(item))]
+    return []

@@ -61,4 +61,5 @@ class Rubric:
             if name in rule.fills:
                 problem = f"The criterion {rule.id!r} uses {{{{ {name} }}}}, a column which no sample has"
                 raise InputError(f"{problem}. {hint} {AS_TEXT}.")
-            raise InputError(f"The rubric shows the column {name!r}, which no sample has. {hint}")
+            problem = f"The criterion {rule.id!r} shows the column {name!r}, which no sample has"
+            raise InputError(f"{problem}. {hint}")

@@ -1,8 +1,6 @@
 """A rule: one decision about one answer. A criterion with three facts makes three."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -10,7 +8,7 @@ from typing import Any, Literal
 from voirdire.checks.base import Check
 from voirdire.digest import digest
 from voirdire.rubric.criterion import Criterion, Evidence, Example
-from voirdire.rubric.placeholders import columns_in, fill, value_of, values_of
+from voirdire.rubric.placeholders import check_texts, columns_in, fill, filled_check, value_of, values_of
 from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale, binary_scale
 from voirdire.rubric.templates import Templates, inline
 from voirdire.samples.columns import field_name
@@ -18,8 +16,7 @@ from voirdire.text.labels import number
 
 Kind = Literal["binary", "facts", "scale", "pairwise", "check"]
 
-_COMPARED = ("text", "expected")
-"""The options of checks that list texts to compare the answer with."""
+_NOTHING = ("", "[]", "{}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +64,7 @@ class Rule:
         how = self.evidence, self.quote_from, self.per_sentence, self.grounding, self.reference
         # Only here do the shown columns not tell what is needed: these two are also the default.
         needs = self.needs if {"context", "question"} <= set(self.needs) else ()
-        return digest(self.id, self.digest, self.scale.levels, how, check, *self.fills, *needs)
+        return digest(self.id, self.digest, self.scale.levels, how, check, *needs)
 
     @cached_property
     def options(self) -> tuple[str, ...]:
@@ -80,9 +77,10 @@ class Rule:
         return ("answer_a", "answer_b") if self.kind == "pairwise" else ("answer",)
 
     def lacking(self, sample: Mapping[str, Any]) -> str | None:
-        """The first column that it needs and that is empty."""
+        """The first column that it needs and that is empty. An empty list can be the right answer."""
         for name in self.needs:
-            if not (value_of(sample, name) or "").strip():
+            text = (value_of(sample, name) or "").strip()
+            if text in _NOTHING and not (text and field_name(name) == "reference"):
                 return name
         return None
 
@@ -121,8 +119,10 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         grounding=kind == "binary" and criterion.grounding,
         check=criterion.check,
     )
-    if rule.quote_from == "context" and "context" not in rule.show:
-        raise ValueError("quotes from the context, but `show` leaves it out")
+    if rule.quote_from == "context" or rule.grounding:
+        named |= {"context"}
+        if "context" not in rule.show:
+            raise ValueError("needs the context, but `show` leaves it out")
     for example in rule.examples:
         if rule.scale.find(example.verdict) is None:
             raise ValueError(f"an example has the unknown verdict {example.verdict!r}")
@@ -150,21 +150,16 @@ def _finished(rule: Rule, needed: set[str], templates: Templates) -> Rule:
     return replace(rule, text=rule_text(rule, templates), fills=tuple(sorted(fills)), needs=tuple(needs))
 
 
-def _compared(check: Check | None) -> dict[str, list[str]]:
-    return {name: texts for name in _COMPARED if isinstance(texts := getattr(check, name, None), list)}
-
-
 def _texts(rule: Rule) -> list[str]:
     """All that may hold placeholders."""
     if rule.check:
-        return [rule.reference or "", *(text for texts in _compared(rule.check).values() for text in texts)]
+        return [rule.reference or "", *check_texts(rule.check)]
     examples = (text for example in rule.examples for text in (example.answer, example.why))
     return [rule.ask, rule.fact or "", rule.reference or "", *(x.means for x in rule.scale.levels), *examples]
 
 
 def _filled(rule: Rule, values: Mapping[str, str]) -> Rule:
     told = partial(fill, values=values)
-    compared = {name: _spread(texts, told) for name, texts in _compared(rule.check).items()}
     return replace(
         rule,
         ask=told(rule.ask),
@@ -172,21 +167,9 @@ def _filled(rule: Rule, values: Mapping[str, str]) -> Rule:
         reference=rule.reference and told(rule.reference),
         scale=replace(rule.scale, levels=tuple(replace(x, means=told(x.means)) for x in rule.scale.levels)),
         examples=[x.model_copy(update={"answer": told(x.answer), "why": told(x.why)}) for x in rule.examples],
-        check=rule.check and rule.check.model_copy(update=compared),
+        check=rule.check and filled_check(rule.check, values),
         text=told(rule.text),
     )
-
-
-def _spread(texts: list[str], told: Callable[[str], str]) -> list[str]:
-    """A column that holds a list gives each of its texts."""
-    found = []
-    for text in texts:
-        several = [own := told(text)]
-        with suppress(ValueError, RecursionError):
-            if text.startswith("{{") and isinstance(listed := json.loads(own), list):
-                several = list(map(str, listed))
-        found += several
-    return found
 
 
 def _inlined(sample: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:

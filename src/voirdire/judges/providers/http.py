@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from voirdire.judges.engine import Failure, Reply, Request, Trouble, Usage
-from voirdire.judges.prompt import Prompter, options
+from voirdire.judges.prompt import Prompter
 from voirdire.judges.protocol import Question
 from voirdire.judges.providers.chat_wire import ChatWire
 from voirdire.judges.providers.failures import classify
@@ -86,7 +86,7 @@ class HttpEngine:
         self._proven = False
 
     def request(self, question: Question) -> Request:
-        shape = "token" if self.judge.one_token else "|".join(options(question.rule))
+        shape = "token" if self.judge.one_token else "|".join(question.rule.options)
         return Request(question, self.prompter.parts(question), shape)
 
     def prompt(self, request: Request) -> str:

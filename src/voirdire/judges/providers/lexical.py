@@ -119,8 +119,6 @@ class Lexical(InProcess):
         sample, rule = question.sample, question.rule
         if not rule.grounding:
             return Skipped("not_applicable", _ONLY_GROUNDING)
-        if not sample["context"]:
-            return Skipped("not_applicable", "the sample has no context")
         source = _source(f"{sample['context']}\n{sample['question'] or ''}")
         german = german_or_english(sample["answer"]) == "de"
         found = [_novelty(s, source, german) for s in sentences(sample["answer"]) if is_claim(s.text)]

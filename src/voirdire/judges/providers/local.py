@@ -5,14 +5,15 @@ import importlib.util
 import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from voirdire.errors import InputError
 from voirdire.judges.engine import Failure, Reply, Request, Trouble, Usage
-from voirdire.judges.prompt import Prompter, options
+from voirdire.judges.prompt import Prompter
 from voirdire.judges.protocol import Question
-from voirdire.judges.providers.local_inputs import Inputs, context_for, is_classifier
+from voirdire.judges.providers.local_inputs import Inputs, context_for, further_texts, is_classifier
 from voirdire.judges.providers.thresholds import SHIPPED
 from voirdire.project.judge import Judge
 
@@ -80,19 +81,26 @@ class LocalEngine:
     def request(self, question: Question) -> Request:
         rule = question.rule
         # A grounding question needs no more than this, so answers that share a sentence share it.
-        if rule.grounding and not self._own_prompt and question.sample["context"]:
+        if rule.grounding and not self._own_prompt:
             template = self.prompter.templates.sources["grounding.j2"]
             parts = template, question.sample["context"], "", question.claim
             return Request(question, parts, json.dumps(["grounding", rule.scale.levels[0].passes]))
-        return Request(question, self.prompter.parts(question), "|".join(options(rule)))
+        shape = "|".join(rule.options)
+        if self._entails and rule.ask and (rule.fact or further_texts(question)):
+            shape += "|whole"  # the journal may hold replies that were given without these texts
+        return Request(question, self.prompter.parts(question), shape)
+
+    @cached_property
+    def _entails(self) -> bool | None:
+        """None for a broken folder. `open` says what is wrong with it."""
+        try:
+            return is_classifier(json.loads((self._folder / "config.json").read_bytes()).get("architectures"))
+        except (OSError, ValueError):
+            return None
 
     def prompt(self, request: Request) -> str:
         """Before a long context is cut into windows."""
-        try:
-            entails = is_classifier(
-                json.loads((self._folder / "config.json").read_bytes()).get("architectures")
-            )
-        except (OSError, ValueError):  # `open` says what is wrong with it
+        if (entails := self._entails) is None:
             return ""
         context = context_for(request)
         readings = [] if context is None else Inputs(self.prompter, entails).readings(request, context)

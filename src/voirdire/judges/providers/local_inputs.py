@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from voirdire.judges.engine import Request
 from voirdire.judges.prompt import Prompter, tokens
 from voirdire.judges.protocol import Question
+from voirdire.rubric.templates import fence
 from voirdire.text.claims import is_claim
 from voirdire.text.evidence import evidence_for
 
@@ -31,7 +32,15 @@ def is_classifier(architectures: Sequence[str] | None) -> bool:
 
 
 def is_grounding(request: Request) -> bool:
-    return "grounding" in request.shape
+    return request.question.rule.grounding and "grounding" in request.shape
+
+
+def further_texts(question: Question) -> dict[str, object]:
+    """What the rule gives a judge to read, beside the context, the question and the answer."""
+    sample, rule = question.sample, question.rule
+    names = (name for name in rule.show if name not in ("context", "question"))
+    texts = {name: sample[name] for name in names if sample.get(name) is not None}
+    return texts | ({"reference": rule.reference} if rule.reference else {})
 
 
 def context_for(request: Request) -> str | None:
@@ -63,10 +72,11 @@ class Inputs:
         parts = self.prompter.parts(replace(question, sample=question.sample | {"context": context or None}))
         if not self.entails:
             return [Reading(parts[0] + "\n\n" + "".join(parts[1:]), tuple(tokens(rule)))]
-        if rule.fact:
+        if rule.fact and not rule.ask:
             return [Reading(question.claim, hypothesis=rule.fact)]
-        premise = parts[1] + (question.claim if question.sentence else parts[2])
+        further = "".join(f"{fence(text, name)}\n" for name, text in further_texts(question).items())
+        premise = parts[1] + further + (question.claim if question.sentence else parts[2])
         if rule.scale.binary:
-            return [Reading(premise, hypothesis=f"{rule.ask} Yes.")]
+            return [Reading(premise, hypothesis=" ".join(filter(None, (rule.ask, rule.fact, "Yes."))))]
         levels = (rule.scale.by_value[value] for value in tokens(rule).values())
         return [Reading(premise, hypothesis=f"{rule.ask} {level.means or level.value}") for level in levels]

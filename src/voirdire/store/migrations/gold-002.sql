@@ -26,3 +26,6 @@ CREATE TABLE IF NOT EXISTS revealed_cards (
 ) WITHOUT ROWID;
 INSERT OR IGNORE INTO revealed_cards
 SELECT rater, sample_id, criterion, rule_hash, content FROM labels JOIN reveals USING (rater, sample_id);
+
+-- For the hash of a gold file: the hashes of the rules and columns when a run first read it, as JSON.
+CREATE TABLE IF NOT EXISTS gold_files (file TEXT PRIMARY KEY, noted TEXT NOT NULL);

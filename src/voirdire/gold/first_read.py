@@ -1,0 +1,64 @@
+"""What a gold file without hashes is about: the rules and texts of the first run that read it as it is."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from voirdire.digest import file_digest
+from voirdire.errors import listed
+from voirdire.gold.ledger import Ledger
+from voirdire.gold.store import open_gold
+from voirdire.rubric.rule import Rule
+from voirdire.samples.columns import field_name
+
+
+class FirstRead:
+    def __init__(self, path: Path, sample_ids: set[str], ledger: Ledger) -> None:
+        self._path, self._catalog = path, ledger.catalog
+        self._catalog.load(sample_ids)
+        self._now = {id_: answer.columns for id_ in sample_ids if (answer := self._catalog.loaded[id_])}
+        today = [(r.task, r.criterion.casefold(), r.digest) for r in self._catalog.rules], self._now
+        with open_gold(ledger.out.gold) as store:
+            noted = store.first_read(file := file_digest(path))
+            if not noted and not self._catalog.published:  # a new file may be about samples not yet judged
+                store.add_first_read(file, today)
+        rules = (noted or today)[0]
+        self._then: dict[str, dict[str, str]] = (noted or today)[1]
+        self._hashes = {(task, name): rule_hash for task, name, rule_hash in rules}
+        self._known = {(task, rule_hash) for task, _, rule_hash in rules}
+        self._reworded: dict[str, None] = {}
+        self._edited = False
+
+    def knows(self, task: str, criterion: str) -> bool:
+        return bool(self._hash(task, criterion))
+
+    def _hash(self, task: str, criterion: str) -> str | None:
+        name = criterion.casefold()
+        return self._hashes.get((task, name)) or self._hashes.get((None, name))
+
+    def rule(self, sample_id: str, task: str, criterion: str) -> Rule | None:
+        """The one with the text that the criterion had. Or else its new wording, if that is no other's."""
+        named, then = self._catalog.rule(task, criterion), self._hash(task, criterion)
+        if named and named.digest == then:
+            return named
+        for card in self._catalog.cards([sample_id]):
+            if card.rule.digest == then != self._hash(task, card.rule.criterion):
+                return card.rule
+        if not named or not self._known.isdisjoint([(task, named.digest), (None, named.digest)]):
+            return None
+        self._reworded[named.criterion] = None
+        return named
+
+    def is_stale(self, sample_id: str, rule: Rule) -> bool:
+        then, now = self._then.get(sample_id, {}), self._now[sample_id]
+        names = (*rule.show, *rule.answers, *rule.fills, *map(field_name, rule.fills))
+        stale = any(then[name] != now.get(name) for name in names if name in then)
+        self._edited |= stale
+        return stale
+
+    def tell(self, notify: Callable[[str], None]) -> None:
+        cure = "If its labels hold for today's, change the file. An empty line will do"
+        if self._reworded:
+            changed = f"the wording of {listed(self._reworded)} has changed since it was written"
+            notify(f"{self._path.name}: {changed}. It has no rule_hash, so its labels still count.")
+        if self._edited:
+            notify(f"{self._path.name}: some texts have changed since it was written. {cure}.")
