@@ -65,7 +65,7 @@ def test_a_labeller_goes_on_where_the_work_stopped(project):
     assert ">92 of " in web.get("/label?rater=anna").text
     review = "".join(web.get(f"/review?rater=anna&page={page}").text for page in (1, 2))
     assert "The panel's verdict matches" in review and "changed after the reveal" in review
-    assert "Hard to say, oder?" in blind_sheet(project, "anna")["note"]
+    assert "From the sheet." in blind_sheet(project, "ben")["note"]
 
 
 @pytest.mark.parametrize("run_first", [False, True])
