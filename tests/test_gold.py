@@ -124,3 +124,10 @@ def test_ids_that_name_the_model_are_hidden_and_a_bad_sheet_stores_nothing(tmp_p
         import_sheet(project, sheet, None, print)
     sheet.write_text(sheet.read_text().replace("jein", "no"))
     assert import_sheet(project, sheet, None, print) == 8
+
+
+def test_ids_that_mark_the_model_by_a_short_form_are_hidden_too(tmp_path):
+    rows = [row | {"id": f"v{row['model'][1]}_{row['task']}"} for row in world(12)[0]]
+    score(config := recorded_project(tmp_path, rows, {"a": [True] * 12}))
+    draw_gold(project := load_project(config), 12)
+    assert blind_sheet(project)["sample_id"].str.starts_with("item-").all()

@@ -1,5 +1,7 @@
 """The drawn answers as a blind sheet, and the filled sheet as labels."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,7 +32,7 @@ def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
         if not cards:
             raise InputError("No answers are drawn yet. Start with `voirdire gold draw`.")
         samples = {s["sample_id"]: s for s in ledger.catalog.read(list({card.sample_id for card in cards}))}
-    telling = any(sample["model"].lower() in id_.lower() for id_, sample in samples.items())
+    telling = _tell_the_model({id_: sample["model"] for id_, sample in samples.items()})
     names = {item.sample_id: item.alias if telling else item.sample_id for item in ledger.items}
     valid, rows = ledger.standing().valid, []
     for card in cards:
@@ -46,6 +48,18 @@ def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
         )
     sheet = pl.DataFrame(rows, infer_schema_length=None).cast(pl.String)
     return sheet.select(pl.exclude(_LAST), *(name for name in _LAST if name in sheet.columns))
+
+
+def _tell_the_model(models: dict[str, str]) -> bool:
+    """Whether ids hold their model's name, or a word that marks all of one model's answers and no other."""
+    marked: dict[str, list[str]] = {}
+    for id_, model in models.items():
+        for word in set(re.split(r"[\W_]+", id_)):
+            marked.setdefault(word, []).append(model)
+    counts = Counter(models.values())
+    marks = (own for own in marked.values() if 2 < len(own) < len(models) and len(set(own)) == 1)
+    named = any(model.lower() in id_.lower() for id_, model in models.items())
+    return named or any(len(own) == counts[own[0]] for own in marks)
 
 
 def import_sheet(project: Project, path: Path, rater: str | None, notify: Callable[[str], None]) -> int:
