@@ -21,7 +21,8 @@ _Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
 """The headers of the fields, those of the other columns, and the rivals for an answer."""
 
 ANSWERS = ("answer", "answer_a", "answer_b")
-TEXTS = ("question", "context", "reference", *ANSWERS)
+SOURCES = ("question", "context", "reference")
+TEXTS = (*SOURCES, *ANSWERS)
 FIELDS = ("sample_id", "task", "model", *TEXTS, "repetition", "error", "thinking")
 _NO_ERROR = {"", *"false falsch 0 0.0 no nein none null nan na n/a ok - {} []".split()}  # noqa: SIM905
 _TOTALS = {"total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert"}
@@ -43,7 +44,7 @@ class SampleReader:
         self._seen: dict[str, tuple[Path, int]] = {}
         self._occurrences: Counter[str] = Counter()
         self._found: set[str] = set()
-        self._shown = {name for rule in rubric.rules for name in rule.show} - set(FIELDS)
+        self._held = set(FIELDS) - set(SOURCES)
 
     def __iter__(self) -> Iterator[Sample]:
         expected = KNOWN_NAMES | {column_name(name) for name in self.columns.values() if name}
@@ -57,10 +58,10 @@ class SampleReader:
                 except ValueError as problem:
                     raise InputError(f"{path}, line {line}: {problem}.") from None
                 all_failed = all_failed and bool(sample["error"])
+                self._held.update(filter(sample.get, SOURCES))
                 yield sample
             self._check_columns(path, row, all_failed)
-        for name in sorted(self._shown - self.other_columns.keys()):
-            raise InputError(f"The rubric shows the column {name!r}, which no sample has.")
+        self.rubric.check_columns(self._held | self.other_columns.keys())
 
     def some(self, n: int, ids: Collection[str] = ()) -> list[Sample]:
         """The first `n`, or those with these ids. It reads on while a column may still be missing."""
@@ -68,7 +69,9 @@ class SampleReader:
         samples = list(islice((s for s in rest if not ids or s["sample_id"] in ids), len(set(ids)) or n))
         named = {field for field, name in self.columns.items() if name}
         while (
-            named - self._found or self._found.isdisjoint(ANSWERS) or self._shown - self.other_columns.keys()
+            named - self._found
+            or self._found.isdisjoint(ANSWERS)
+            or self.rubric.unknown_columns(self._held | self.other_columns.keys())
         ):
             if next(rest, None) is None:
                 break
