@@ -2,6 +2,7 @@ import csv
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tests.panels import noisy, recorded_project, world
@@ -89,6 +90,19 @@ def test_weights_stay_right_over_draws_that_are_aimed_or_half_labelled(tmp_path)
     assert weights == pytest.approx(dict.fromkeys(weights, 250), rel=0.15)
     assert [row["model"] for row in results.rows("FROM corrected WHERE score IS NOT NULL")] == ["all", "m1"]
     assert inclusion([("x", 1, 0.2), ("x", 2, 0.5)], {1: 1, 2: 0.5}) == {"x": pytest.approx(0.2 + 0.8 * 0.25)}
+
+
+def test_skipping_the_bad_answers_widens_the_interval_and_stopping_early_does_not(tmp_path):
+    project, truth = judged(tmp_path, calibrate=False)
+    draw_gold(project, 200)
+    (early,) = label(project, truth, rows=40).rows("FROM corrected WHERE model = 'all'")
+    sheet = blind_sheet(project).filter(pl.col("sample_id").is_in([id_ for id_ in truth if truth[id_]]))
+    write_table(sheet.with_columns(value=pl.lit("true")), path := tmp_path / "easy.csv")
+    import_sheet(project, path, "first", lambda _: None)
+    restate(project)
+    (late,) = Results(project.out.results).rows("FROM corrected WHERE model = 'all'")
+    assert late["ci_low"] < np.mean(list(truth.values())) < late["score"] - 0.05
+    assert early["left_open"] == 0 and late["left_open"] > 30
 
 
 def test_labels_on_some_models_do_not_stand_for_all(tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import json
 
+import duckdb
 import pytest
 
 from tests.released import released_project
@@ -15,6 +16,7 @@ from voirdire.project.settings import load_project
 from voirdire.releases.freeze import freeze
 from voirdire.store.results import Results
 from voirdire.web.access import Access
+from voirdire.web.browsing import viewer
 from voirdire.web.labelling import Labelling
 
 LABELS = """SELECT sample_id, rule, rater, value, score, passed, note, source, stratum, stale, after_reveal,
@@ -92,3 +94,18 @@ def test_its_labels_follow_a_renamed_criterion(project):
     rubric.write_text(rubric.read_text().replace('"quality"', '"grade"'))
     assert score(project.path)[0].calls == 0
     assert rows(project, query.format("grade")) == before != []
+
+
+def test_its_results_are_shown_with_their_figures_and_the_file_is_unchanged(project):
+    before = project.out.results.read_bytes()
+    with duckdb.connect(project.out.results, read_only=True) as db:
+        stored = {name: db.sql(f'FROM "{name}"').pl() for (name,) in db.sql("SHOW TABLES").fetchall()}
+    with Results(project.out.results) as results:
+        assert [
+            name for name, old in stored.items() if not results.table(name)[old.columns].equals(old)
+        ] == []
+    web = client(viewer(project.out.results, Access()))
+    pages = {path: web.get(path) for path in ("/", "/tasks", "/answers", "/judges", "/rubric", "/disputed")}
+    assert {page.status_code for page in pages.values()} == {200}
+    assert "The panel on" in pages["/"].text and " leads " not in pages["/"].text
+    assert project.out.results.read_bytes() == before

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import dropwhile, groupby
 
+from voirdire.digest import lot
 from voirdire.errors import InputError
 from voirdire.gold.catalog import Catalog
 from voirdire.gold.labels import Label, read_labels, without_replaced
@@ -17,6 +19,8 @@ class Gold:
     labels: list[Label] = field(default_factory=list)
     reach: list[str] = field(default_factory=list)
     """The answers that had a chance to be labelled. Empty if all had."""
+    skipped: list[str] = field(default_factory=list)
+    """The drawn answers that the labellers passed over."""
 
     @property
     def usable(self) -> list[Label]:
@@ -29,7 +33,9 @@ def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], Non
     own = _own(project, ledger, notify) if project.out.gold.exists() else Gold()
     kept = set(map(id, without_replaced(imported + own.labels)))
     imported = [label for label in imported if id(label) in kept]
-    gold = Gold(imported + own.labels, [] if any(label.weight for label in imported) else own.reach)
+    gold = Gold(
+        imported + own.labels, [] if any(label.weight for label in imported) else own.reach, own.skipped
+    )
     # Two random samples of the same answers count by their sizes.
     sources = [{x.sample_id: x.weight for x in labels if x.weight} for labels in (imported, own.labels)]
     total = sum(map(len, sources))
@@ -92,7 +98,9 @@ def _own(project: Project, ledger: Ledger, notify: Callable[[str], None]) -> Gol
         notify(f"{astray:,} labels are kept but left out, since their answer or criterion is gone.")
     gold = Gold(labels)
     drawn = ledger.catalog.tasks_of({item.sample_id for item in ledger.items})
-    done = progress([i for i in ledger.items if i.sample_id in drawn], {x.sample_id for x in gold.usable})
+    items = [item for item in ledger.items if item.sample_id in drawn]
+    done = progress(items, {label.sample_id for label in gold.usable})
+    gold.skipped = skipped(items, {label.sample_id for label in labels})
     with open_gold(project.out.gold) as store:
         chances = inclusion(store.chances(), done)
         gold.reach = store.reach([draw for draw, share in done.items() if share])
@@ -108,6 +116,25 @@ def progress(items: Iterable[Item], labelled: set[str]) -> dict[int, float]:
         drawn[item.draw] += 1
         done[item.draw] += item.sample_id in labelled
     return {draw: done[draw] / drawn[draw] for draw in drawn}
+
+
+def page_order(sample_id: str) -> float:
+    """Where an answer stands on the labelling page. A sheet has the order of the draws."""
+    return lot("labelling", sample_id)
+
+
+def skipped(items: Iterable[Item], seen: set[str]) -> list[str]:
+    """In each draw, the unlabelled answers before the last labelled one, in the order that has fewer."""
+    found: list[str] = []
+    for _, own in groupby(items, lambda item: item.draw):
+        ids = [item.sample_id for item in own]
+        reached = (
+            dropwhile(lambda id_: id_ not in seen, order[::-1])
+            for order in (ids, sorted(ids, key=page_order))
+        )
+        gaps = [[id_ for id_ in order if id_ not in seen] for order in reached]
+        found.extend(gaps[len(gaps[1]) < len(gaps[0])])
+    return found
 
 
 def inclusion(chances: Iterable[tuple[str, int, float]], done: Mapping[int, float]) -> dict[str, float]:

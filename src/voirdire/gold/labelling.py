@@ -6,11 +6,10 @@ from itertools import takewhile
 from operator import itemgetter
 from pathlib import Path
 
-from voirdire.digest import lot
 from voirdire.errors import InputError
 from voirdire.gold.card import Card, Cell, shown_by
 from voirdire.gold.catalog import Catalog, catalog_of
-from voirdire.gold.collect import own_labels
+from voirdire.gold.collect import own_labels, page_order
 from voirdire.gold.ledger import Ledger, succeeding
 from voirdire.gold.store import Given, open_gold
 from voirdire.project.output import Output
@@ -74,7 +73,7 @@ class Deck:
     def _shuffled(self, cards: Iterable[Card]) -> list[Card]:
         """Answer by answer, across all draws, and the same for all labellers."""
         wanted = set(cards)
-        ids = sorted({card.sample_id for card in wanted}, key=lambda id_: lot("labelling", id_))
+        ids = sorted({card.sample_id for card in wanted}, key=page_order)
         return [card for card in self._ledger.catalog.cards(ids) if card in wanted]
 
     def next(self) -> Card | None:

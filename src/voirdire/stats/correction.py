@@ -127,7 +127,7 @@ def _row(answers: pl.DataFrame, model: str) -> dict[str, Any]:
         return row | {"reason": f"{unreached:.0%} of the answers were in no draw. Draw again: {draw}"}
     found = corrected_score(answers)
     # What the labellers left open could be anything.
-    open_ = float(judged["left_open"].sum())
+    open_ = int(judged["left_open"].sum())
     known = labels / (labels + open_)
     return row | {
         "score": found.score,
@@ -135,5 +135,6 @@ def _row(answers: pl.DataFrame, model: str) -> dict[str, Any]:
         "ci_high": 1 - (1 - found.high) * known,
         "worst_case": min(found.score, _worst_case(answers)) * known,
         "trust": found.trust,
+        "left_open": open_,
         "reason": None,
     }

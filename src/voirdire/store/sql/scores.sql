@@ -55,7 +55,8 @@ SELECT s, r, 0 AS j, coalesce((score + probability) / 2, probability, score) AS 
        surely_passed, worst, best
 FROM panel;
 
-CREATE TEMP VIEW gold_open AS SELECT sample_id FROM gold WHERE source = 'drawn' AND value IS NULL AND NOT stale;
+CREATE TEMP VIEW gold_open AS
+SELECT sample_id FROM gold WHERE source = 'drawn' AND value IS NULL AND NOT stale UNION FROM gold_skipped;
 
 -- Python alone scores the `exact` answers. One is `lost` if nobody could score it, not even a labeller.
 CREATE TEMP VIEW predictions AS

@@ -63,7 +63,7 @@ CREATE TABLE validation (
 CREATE TABLE validation_disputed AS FROM validation;
 CREATE TABLE corrected (
     model VARCHAR, score DOUBLE, ci_low DOUBLE, ci_high DOUBLE, labels INTEGER, raw DOUBLE,
-    trust DOUBLE, reason VARCHAR, worst_case DOUBLE
+    trust DOUBLE, reason VARCHAR, worst_case DOUBLE, left_open INTEGER
 );
 CREATE TABLE calibration (
     criterion VARCHAR, method VARCHAR, chosen BOOLEAN, labels INTEGER, balanced_accuracy DOUBLE,
