@@ -7,11 +7,18 @@ from typing import Any, ClassVar, Self
 import regex
 from pydantic import Field, model_validator
 
-from voirdire.checks.base import Check, Finding
+from voirdire.checks.base import Check, Finding, Undecidable
 from voirdire.text.sentences import sentences
 from voirdire.text.words import count_words
 
-_ITEM = re.compile(r"^([ \t]*)(?:[-*+•–]|\d{1,3}[.)])[ \t]+(?![-* ]+$)\S", re.MULTILINE)
+_ITEM = re.compile(
+    r"""^([ \t]*)(?: (?:[-*+•–]|\d{1,3}[.)])[ \t]+(?![-* ]+$)\S
+    | (?:[・①-⑳]|（\d{1,3}）|\d{1,3}[、．）](?!\d)|[一二三四五六七八九十]{1,3}、)[ \t\u3000]*\S
+    | \d{1,3}[.)][\u3040-\u9fff] )""",
+    re.MULTILINE | re.VERBOSE,
+)
+# A space ends a sentence in these scripts, but it also ends a clause.
+_THAI_OR_LAO_SPACE = re.compile(r"[\u0e00-\u0eff] +[\u0e00-\u0eff]")
 
 
 class Count(Check):
@@ -30,9 +37,12 @@ class Count(Check):
     def measure(self, answer: str) -> int:
         raise NotImplementedError
 
+    def allows(self, n: int) -> bool:
+        return n >= (self.min or 0) and (self.max is None or n <= self.max)
+
     def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
         n = self.measure(answer)
-        return n >= (self.min or 0) and (self.max is None or n <= self.max), f"{n} {self.unit}"
+        return self.allows(n), f"{n} {self.unit}"
 
 
 class WordCount(Count):
@@ -55,6 +65,15 @@ class SentenceCount(Count):
 
     def measure(self, answer: str) -> int:
         return len(sentences(answer))
+
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+        if answer.isascii() or not (spaces := len(_THAI_OR_LAO_SPACE.findall(answer))):
+            return super().decide(answer, sample)
+        fewest = self.measure(answer)
+        seen = f"{fewest} to {fewest + spaces} sentences"
+        if len({self.allows(n) for n in range(fewest, fewest + spaces + 1)}) > 1:
+            raise Undecidable(f"{seen}, since the script does not mark where one ends")
+        return self.allows(fewest), seen
 
 
 class ListItems(Count):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import orjson
@@ -11,7 +11,19 @@ from pydantic import Field, field_validator
 from voirdire.checks.base import Check, Finding, Undecidable
 from voirdire.files.models import Json
 
-_FENCED = re.compile(r"```\w*[ \t]*\r?\n(.*)```", re.DOTALL)
+_FENCED = re.compile(r"(`{3,9}|~{3,9})[ \t]*(?:json\w*|\w*[ \t]*\r?\n)(.*)\1", re.DOTALL | re.IGNORECASE)
+_EMAIL = re.compile(r'(?:"[^"]*"|[^\s@.]+(?:\.[^\s@.]+)*)@[^\s@.]+(?:\.[^\s@.]+)*')
+_UNCHECKED_FORMATS = ("iri", "iri-reference", "uri-template")
+
+
+def _is_email(value: object) -> bool:
+    return not isinstance(value, str) or bool(_EMAIL.fullmatch(value))
+
+
+def _cannot_tell(name: str, value: object) -> bool:
+    if isinstance(value, str):
+        raise Undecidable(f"the format {name} cannot be checked. Use `pattern`")
+    return True
 
 
 class ValidJson(Check):
@@ -22,7 +34,7 @@ class ValidJson(Check):
     def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
         fenced = self.fence and _FENCED.fullmatch(answer.strip())
         try:
-            value = orjson.loads(fenced[1] if fenced else answer)
+            value = orjson.loads(fenced[2] if fenced else answer)
         except orjson.JSONDecodeError as error:
             return False, f"not JSON: {error}"
         return self.inspect(value)
@@ -51,9 +63,15 @@ class JsonSchema(ValidJson):
         import jsonschema
         import referencing
 
-        # An empty registry: a `$ref` to a URL is never fetched.
         kind = jsonschema.validators.validator_for(self.shape)
-        return kind(self.shape, registry=referencing.Registry())
+        formats = jsonschema.FormatChecker(())
+        formats.checkers.update(kind.FORMAT_CHECKER.checkers)
+        for name in ("email", "idn-email"):  # the library looks for nothing but an @
+            formats.checks(name)(_is_email)
+        for name in _UNCHECKED_FORMATS:
+            formats.checks(name)(partial(_cannot_tell, name))
+        # An empty registry: a `$ref` to a URL is never fetched.
+        return kind(self.shape, registry=referencing.Registry(), format_checker=formats)
 
     def inspect(self, value: Any) -> Finding:
         from referencing.exceptions import Unresolvable

@@ -1,10 +1,6 @@
 """A user's own function as a check."""
 
-import importlib
 import inspect
-import pkgutil
-import re
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,20 +10,6 @@ from pydantic import Field, PrivateAttr
 from voirdire.checks.base import Check, Finding, NotApplicable, Undecidable
 from voirdire.errors import InputError
 from voirdire.files.models import Free, Text
-
-_imported: dict[str, object] = {}
-
-
-def _forget_if_edited(package: str, folder: Path) -> None:
-    """A notebook or a server outlives an edit, and may run several projects."""
-    files = [*folder.glob(f"{package}.py"), *(folder / package).glob("**/*.py")]
-    state = [(file, file.stat().st_mtime_ns) for file in files]
-    if _imported.get(package, state) != state:
-        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-            del sys.modules[name]
-    if files and package not in sys.modules:
-        _imported[package] = state
-        importlib.invalidate_caches()
 
 
 class Function(Check):
@@ -41,17 +23,15 @@ class Function(Check):
     _wants_sample: bool = PrivateAttr()
 
     def prepare(self, folder: Path) -> None:
-        sys.path.insert(0, str(folder))
+        from voirdire.checks.modules import resolve
+
         try:
-            _forget_if_edited(re.split(r"[.:]", self.function)[0], folder)
-            self._call = pkgutil.resolve_name(self.function)
+            self._call = resolve(self.function, folder)
             signature = inspect.signature(self._call)
             self._wants_sample = "sample" in signature.parameters
             signature.bind("", **self._arguments({}))
         except Exception as error:
             raise InputError(f"The check {self.function} cannot be used: {error!r}.") from None
-        finally:
-            sys.path.remove(str(folder))
 
     def _arguments(self, sample: Mapping[str, Any]) -> dict[str, Any]:
         return self.args | ({"sample": dict(sample)} if self._wants_sample else {})

@@ -1,29 +1,21 @@
-"""Checks that compare the answer with a pattern, a text or a number."""
+"""Checks that compare the answer with a pattern or a text."""
 
 import json
 import re
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, ClassVar, Literal
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
 
 import regex
 from pydantic import Field, field_validator
 
 from voirdire.checks.base import Check, Finding, NotApplicable, Undecidable
-from voirdire.files.models import Many, Number, Text
+from voirdire.files.models import Many
 
 _REGEX_SECONDS = 1
-_NUMBER = re.compile(
-    r"""(?P<minus>(?<![\w)])[-−][$€£]?)?(?<![\w^])
-    (?:(?<!/)(?P<over>\d{1,15})/(?P<under>[1-9]\d{0,14})(?![\d/]|[.,]\d)
-    | (?P<digits>(?:\d+|(?<![.,])\.\d+)(?:[.,]\d+|[ \u00a0\u202f'’]\d{3}(?!\d))*)(?P<power>[eE][-+]?\d+)?)""",
-    re.VERBOSE,
-)
-_WITH_DECIMAL = {
-    ".": re.compile(r"([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?"),
-    ",": re.compile(r"([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?"),
-}
+_FULL_STOPS = tuple(".。．｡।॥۔։።။។")
 
 
 class Regex(Check):
@@ -52,20 +44,33 @@ class Regex(Check):
 class Comparison(Check):
     ignore_case: bool = True
 
-    def plain(self, text: str) -> str:
-        text = unicodedata.normalize("NFC", text)
-        return " ".join((text.casefold() if self.ignore_case else text).split())
+    def folded(self, text: str) -> str:
+        text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+        return text.casefold() if self.ignore_case else text
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    """The text as written, except that a lone space stands for any white space."""
+    if text.strip():
+        text = text.removesuffix("\n")  # YAML ends a block with one
+    parts = re.split(r"(?<!\s) (?!\s)", text)
+    lead = r"\s" if not parts[0] else ""
+    return re.compile(lead + r"\s+".join(map(re.escape, parts[bool(lead) :])))
 
 
 class Contains(Comparison):
     name = "contains"
     present: ClassVar[bool] = True
-    text: Many[Text] = Field(min_length=1)
+    text: Many[Annotated[str, Field(min_length=1)]] = Field(min_length=1)
     mode: Literal["all", "any"] = "all"
 
+    @cached_property
+    def patterns(self) -> list[tuple[str, re.Pattern[str]]]:
+        return [(text, _pattern(self.folded(text))) for text in self.text]
+
     def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
-        plain = self.plain(answer)
-        wrong = [text for text in self.text if (self.plain(text) in plain) != self.present]
+        answer = self.folded(answer)
+        wrong = [text for text, pattern in self.patterns if bool(pattern.search(answer)) != self.present]
         met = not wrong if self.mode == "all" else len(wrong) < len(self.text)
         return met, f"{'lacks' if self.present else 'holds'} {wrong}" if wrong else "as wanted"
 
@@ -74,7 +79,7 @@ class Omits(Contains):
     name, present = "omits", False
 
 
-def _references(sample: Mapping[str, Any]) -> list[str]:
+def references(sample: Mapping[str, Any]) -> list[str]:
     """A reference that was a list names alternatives."""
     reference = sample.get("reference")
     if reference is None:
@@ -89,44 +94,10 @@ class Exact(Comparison):
     name = "exact"
     expected: Many[str] = Field([])
 
+    def plain(self, text: str) -> str:
+        text = " ".join(self.folded(text).split())
+        return text[:-1].rstrip() if text.endswith(_FULL_STOPS) else text
+
     def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
-        wanted = self.expected or _references(sample)
-        met = self.plain(answer).removesuffix(".") in (self.plain(w).removesuffix(".") for w in wanted)
+        met = self.plain(answer) in map(self.plain, self.expected or references(sample))
         return met, "equal" if met else "differs"
-
-
-class Numeric(Check):
-    """Compares the last number in the answer."""
-
-    name = "numeric"
-    expected: Number | None = None
-    tolerance: Number = Field(0, ge=0)
-    decimal: Literal[".", ","] | None = None
-
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
-        wanted = [self.expected] if self.expected is not None else self._last(_references(sample)[0])
-        if not wanted:
-            raise Undecidable("the reference holds no number")
-        if not (given := self._last(answer)):
-            return False, "no number"
-        near = {abs(g - w) <= self.tolerance + 1e-9 * abs(w) for g in given for w in wanted}
-        if len(near) > 1 and given != wanted:
-            either = given if len(given) > 1 else wanted
-            raise Undecidable(f"a number could be {either[0]:g} or {either[1]:g}. Set `decimal`")
-        return any(near), f"the last number is {given[0]:g}"
-
-    def _last(self, text: str) -> list[float]:
-        """The readings of the last number: two for the likes of 1.200 and 1,200."""
-        *_, found = None, *_NUMBER.finditer(text.replace("{,}", ","))
-        if not found:
-            return []
-        sign = -1 if found["minus"] else 1
-        if found["over"]:
-            return [sign * int(found["over"]) / int(found["under"])]
-        digits = re.sub(r"[\s'’]", "", found["digits"])
-        marks = [mark for mark, shape in _WITH_DECIMAL.items() if shape.fullmatch(digits)]
-        if not marks:  # a list or a date
-            return self._last(digits.rpartition("," if "," in digits else ".")[2])
-        marks = [mark for mark in marks if mark == self.decimal] or marks
-        plain = {digits.replace(".,".replace(mark, ""), "").replace(",", ".") for mark in marks}
-        return sorted(sign * float(number + (found["power"] or "")) for number in plain)

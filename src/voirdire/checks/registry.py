@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from voirdire.checks import counts, formats, language, matches
+from voirdire.checks import address, counts, formats, language, matches, numeric
 from voirdire.checks.base import Check
 from voirdire.checks.code import PythonTests
 from voirdire.checks.function import Function
@@ -18,11 +18,11 @@ _ALL: tuple[type[Check], ...] = (
     matches.Contains,
     matches.Omits,
     matches.Exact,
-    matches.Numeric,
+    numeric.Numeric,
     formats.ValidJson,
     formats.JsonSchema,
     language.Language,
-    language.Address,
+    address.Address,
     Function,
     PythonTests,
 )

@@ -2,7 +2,12 @@
 
 import re
 
+import regex
+
 _WORD = re.compile(r"[^\W_]+")
+_UNSPACED = regex.compile(
+    r"([\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]+)"
+)
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -30,8 +35,14 @@ def words(text: str) -> list[str]:
 
 
 def count_words(text: str) -> int:
-    """What stands between spaces and holds a letter or digit."""
-    return sum(1 for piece in text.split() if _WORD.search(piece))
+    """What stands between spaces and holds a letter or digit. Scripts without spaces go by a dictionary."""
+    spaced, *others = [text] if text.isascii() else _UNSPACED.split(text)
+    pieces = " ".join([spaced, *others[1::2]]).split()
+    if others:
+        from icu4py.breakers import WordBreaker
+
+        pieces += WordBreaker(" ".join(others[::2]), "und")
+    return sum(1 for piece in pieces if _WORD.search(piece))
 
 
 def german_or_english(text: str) -> str:
