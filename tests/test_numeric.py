@@ -195,14 +195,31 @@ def test_large_numbers_must_agree_to_the_last_digit():
 
 
 @given(
-    st.lists(st.sampled_from([*"0129.,-+/^!{}()$ \nxe%万千½²√π*", r"\frac", r"\boxed{", "#### ", "Final answer:"]))
+    st.lists(
+        st.sampled_from([*"0129.,-+/^!{}()$ \nxe%万千½²√π*", r"\frac", r"\boxed{", "#### ", "Final answer:"])
+    )
 )
 def test_no_notation_crashes_it(parts):
     assert decide("numeric", "".join(parts), expected=1) in (True, False, "unrated")
 
 
 @pytest.mark.parametrize(
-    "unit", ["9", "1,", "(", "$1 ", "\\[", r"\boxed{", "1万", " ", "a1\n", "#### ", "final answer ", "Q: 1\n", r"\text{"]
+    "unit",
+    [
+        "9",
+        "1,",
+        "(",
+        "$1 ",
+        "\\[",
+        r"\boxed{",
+        "1万",
+        " ",
+        "a1\n",
+        "#### ",
+        "final answer ",
+        "Q: 1\n",
+        r"\text{",
+    ],
 )
 def test_a_huge_answer_takes_no_time(unit):
     start = time.process_time()

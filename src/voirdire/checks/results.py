@@ -48,7 +48,9 @@ _SECOND_THOUGHTS = re.compile(
     r"|=|不对|但|いや",
     re.IGNORECASE,
 )
-_NEXT_QUESTION = re.compile(r"^[ *#\[]*(?:Question|Q|Problem|Frage|Aufgabe|Human|User|问题)[ *\]]*[:：]", re.M)
+_NEXT_QUESTION = re.compile(
+    r"^[ *#\[]*(?:Question|Q|Problem|Frage|Aufgabe|Human|User|问题)[ *\]]*[:：]", re.M
+)
 _END_OF_SENTENCE = re.compile(r"(?<=[.!?。])(?<!\bca\.)(?<!\bapprox\.)\s|\n|</answer>|。")
 _LEAD_IN = re.compile(r"[\s;:：~≈=]*(?:(?:about|approximately|approx\.|ca\.|etwa|[A-Z]{3}|\w ?=)[\s;]*)?")
 _COPULA = re.compile(r"(?:\b(?:is|are|equals|ist|sind|beträgt)|[=≈])\s*\Z")

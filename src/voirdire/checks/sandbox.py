@@ -7,18 +7,21 @@ import secrets
 import shutil
 import subprocess
 import sys
-import tempfile
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from voirdire.checks.base import Finding, Undecidable
+from voirdire.checks.harness.report import SECONDS_A_DOT
 from voirdire.limits import MB
 
-_PROCESSES, _OPEN_FILES, _OUTPUT_BYTES, _SCRATCH_BYTES = 16, 128, MB, 16 * MB
+_PROCESSES, _OPEN_FILES, _OUTPUT_BYTES, _SCRATCH_BYTES = 36, 128, MB, 16 * MB
 _CURE = (
     "Install bubblewrap (apt install bubblewrap) on Linux, and allow user namespaces. "
     "Code is never run without it"
 )
+_KILLED = (137, 143)
 _SYSTEM = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache")
 
 
@@ -34,9 +37,12 @@ def _command(bwrap: str, as_root: bool) -> list[str]:
         command += ["--ro-bind-try", str(path), str(path)]
     command += ["--dev", "/dev", "--remount-ro", "/dev", "--perms", "1777"]
     command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", "/scratch", "--chdir", "/scratch"]
-    command += ["--setenv", "TMPDIR", "/scratch", "--remount-ro", "/"]
-    harness = Path(__file__).with_name("harness.py").read_text("utf-8")
-    return [*command, str(python), "-I", "-S", "-u", "-X", "utf8", "-c", harness]
+    harness = Path(__file__).resolve().with_name("harness")
+    command += ["--dir", "/opt", "--ro-bind", str(harness), "/opt/harness", "--remount-ro", "/"]
+    # Each of malloc's arenas would take 64 MB of the address space.
+    command += ["--setenv", "TMPDIR", "/scratch", "--setenv", "MALLOC_ARENA_MAX", "1"]
+    start = "import sys; sys.path.append('/opt'); from harness.main import main; main()"
+    return [*command, str(python), "-I", "-S", "-u", "-X", "utf8", "-c", start]
 
 
 def _is_root() -> bool:
@@ -45,63 +51,69 @@ def _is_root() -> bool:
     return os.geteuid() == 0 and (not users.exists() or users.read_text().split()[:2] == ["0", "0"])
 
 
-def _run(bwrap: str, code: str, tests: str, seconds: float, memory_mb: int) -> Finding:
-    as_root = _is_root()
-    job = {
-        "code": code,
-        "tests": tests,
-        "token": (token := secrets.token_hex(16)),
+def _run(bwrap: str, answer: str, tests: str, seconds: float, memory_mb: int) -> Finding:
+    from voirdire.checks.watch import ends_in_time, hard_limit
+
+    as_root, token = _is_root(), secrets.token_hex(16)
+    confinement = {
         # A user of its own, so that one answer's processes do not count against another's.
         "user": (1 << 30) + secrets.randbelow(1 << 29) if as_root else None,
         "limits": {
             "RLIMIT_AS": memory_mb * MB,
-            "RLIMIT_CPU": math.ceil(seconds),
+            "RLIMIT_CPU": math.ceil(hard_limit(seconds)),
             "RLIMIT_NPROC": _PROCESSES,
             "RLIMIT_FSIZE": _OUTPUT_BYTES,
             "RLIMIT_NOFILE": _OPEN_FILES,
             "RLIMIT_CORE": 0,
         },
     }
-    with tempfile.TemporaryFile() as report, tempfile.TemporaryFile() as output:
-        try:
-            # The limit is on processor time. The clock is for code that sleeps, and leaves
-            # room for a busy machine.
-            ended = subprocess.run(
-                _command(bwrap, as_root),
-                input=json.dumps(job).encode(),
-                stdout=report,
-                stderr=output,
-                env={},
-                timeout=2 * seconds + 2,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            return False, f"did not end within {seconds:g} s"
+    command = [*_command(bwrap, as_root), json.dumps(confinement)]
+    with TemporaryFile() as job, TemporaryFile() as report, TemporaryFile() as output:
+        job.write(json.dumps({"answer": answer, "tests": tests, "token": token}).encode())
+        job.seek(0)
+        with subprocess.Popen(command, stdin=job, stdout=report, stderr=output, env={}) as sandbox:
+            try:
+                if not ends_in_time(sandbox, seconds, lambda: _size(report) * SECONDS_A_DOT):
+                    return False, f"did not end within {seconds:g} s"
+            finally:
+                sandbox.kill()
         report.seek(0)
-        if report.read(len(token)) == token.encode():
-            return True, "the tests pass"
-        if ended.returncode == 137:
-            return False, f"did not end within {seconds:g} s"
-        if (written := output.seek(0, os.SEEK_END)) >= _OUTPUT_BYTES:
+        verdict, _, seen = report.read().decode(errors="replace").partition(token)[2].partition(" ")
+        if verdict == "true":
+            return True, seen
+        if _size(output) >= _OUTPUT_BYTES:
             return False, f"wrote more than {_OUTPUT_BYTES // MB} MB"
-        output.seek(max(0, written - 400))
-        return False, output.read().decode(errors="replace").strip() or "ended before the tests did"
+        if verdict == "unrated":
+            raise Undecidable(seen)
+        output.seek(max(0, _size(output) - 400))
+        said = output.read().decode(errors="replace").strip()
+        if not verdict and (not _size(report) or sandbox.returncode < 0 or sandbox.returncode in _KILLED):
+            raise Undecidable(said or "the sandbox was ended from outside")
+        return False, seen or said or "ended before the tests did"
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
 
 
 @cache
-def _fault(bwrap: str) -> str | None:
-    works, said = _run(bwrap, "", "", 10, 512)
-    return None if works else said
+def _try_out(bwrap: str) -> None:
+    """A failure is not cached, as it may be a stall."""
+    works, said = _run(bwrap, "", "assert True", 10, 512)
+    if not works:
+        raise Undecidable(said)
 
 
 def working_bubblewrap() -> str:
     """Its path, once it has been seen to run something. So a broken sandbox fails no answer."""
     if not (bwrap := shutil.which("bwrap")):
         raise Undecidable(f"there is no sandbox. {_CURE}")
-    if fault := _fault(bwrap):
-        raise Undecidable(f"the sandbox does not start ({fault}). {_CURE}")
+    try:
+        _try_out(bwrap)
+    except Undecidable as fault:
+        raise Undecidable(f"the sandbox does not start ({fault}). {_CURE}") from None
     return bwrap
 
 
-def run_sandboxed(code: str, tests: str, seconds: float, memory_mb: int) -> Finding:
-    return _run(working_bubblewrap(), code, tests, seconds, memory_mb)
+def run_sandboxed(answer: str, tests: str, seconds: float, memory_mb: int) -> Finding:
+    return _run(working_bubblewrap(), answer, tests, seconds, memory_mb)

@@ -12,6 +12,9 @@ from voirdire.judges.protocol import Outcome, Question, Rated, Skipped, Unrated
 from voirdire.judges.providers.in_process import InProcess
 from voirdire.store.journal import Journal
 
+_REVISION = 2
+"""Raise it when the same code and tests may get another verdict, so that journaled ones are not reused."""
+
 
 def _decide(check: Check, question: Question) -> Outcome:
     sample = {name: value for name, value in question.sample.items() if not name.startswith("_")}
@@ -52,7 +55,7 @@ class Checks(InProcess):
         """Code runs once for each distinct answer, and its result is journaled like a reply."""
         check = question.rule.check
         assert check is not None
-        key = key_of([check.name, check.model_dump(), question.sample["answer"]])
+        key = key_of([check.name, _REVISION, check.model_dump(), question.sample["answer"]])
         if key not in self._running:
             self._running[key] = asyncio.create_task(self._test(key, check, question))
         return self._running[key]
