@@ -11,6 +11,7 @@ from tests.support import score
 from voirdire.checks.base import NotApplicable, Undecidable
 from voirdire.checks.registry import check_named
 from voirdire.errors import InputError
+from voirdire.text.thinking import split_thinking
 
 
 def decide(name, answer, reference=None, **options):
@@ -29,6 +30,11 @@ def decide(name, answer, reference=None, **options):
         ("word_count", "Die E-Mail – kostet 1.200 € !", 4),
         ("word_count", "# Title\n\n- one\n- two\u00a0three\n\n--- 😀", 4),
         ("word_count", "", 0),
+        ("word_count", "我们明天去北京。", 4),
+        ("word_count", "ฉันชอบกินข้าว", 4),
+        ("word_count", "iPhone を買う, ok", 4),
+        ("list_items", "1、苹果\n2、香蕉\n・りんご", 3),
+        ("sentence_count", "今天下雨。明天晴！", 2),
         ("char_count", " Grüße\r\n👨‍👩‍👧 ", 7),
         ("sentence_count", "Am 3. Mai kommt Dr. Roth. Er zahlt z. B. 3,50 Euro zzgl. Porto. Gut!", 3),
         ("sentence_count", " \n", 0),
@@ -59,6 +65,20 @@ def test_counts_and_their_inclusive_bounds(name, answer, count):
         ("exact", {"expected": "Köln"}, "Nicht Köln", False),
         ("exact", {"reference": '["Köln", "Cologne"]'}, "Köln", True),
         ("exact", {}, "Köln", "skipped"),
+        ("exact", {"expected": "東京"}, "東京。", True),
+        ("exact", {"expected": "दिल्ली"}, "दिल्ली।", True),
+        ("sentence_count", {"max": 1}, "วันนี้ฝนตก พรุ่งนี้แดดออก", "unrated"),
+        ("json", {}, '~~~json\n{"a": 1}\n~~~', True),
+        ("json_schema", {"schema": {"format": "date"}}, '"2024-02-30"', False),
+        ("json_schema", {"schema": {"format": "date-time"}}, '"2024-02-03T10:00:00Z"', True),
+        ("json_schema", {"schema": {"format": "uri"}}, '"no address"', False),
+        ("json_schema", {"schema": {"format": "email"}}, '"ask @ the desk"', False),
+        ("json_schema", {"schema": {"format": "iri"}}, '"a:b"', "unrated"),
+        ("language", {"language": "mr"}, "हम कल शाम को अपने दोस्तों के साथ फ़िल्म देखने जाएँगे।", False),
+        ("language", {"language": "hi"}, "हम कल शाम को अपने दोस्तों के साथ फ़िल्म देखने जाएँगे।", True),
+        ("language", {"language": "ru"}, "Я сьогодні вранці йду на ринок, щоб купити овочі.", False),
+        ("language", {"language": "de"}, "Vielen Dank!", True),
+        ("address", {"form": "formal"}, "Die Pakete sind da. Sie liegen im Flur.", "unrated"),
         ("json", {}, '```json\n{"a": 1}\n```', True),
         ("json", {"fence": False}, '```json\n{"a": 1}\n```', False),
         ("json", {}, 'Here: {"a": 1}', False),
@@ -136,6 +156,7 @@ def test_no_digits_crash_the_numeric_check(answer):
         ("Kannst du helfen?", "informal"),
         ("Sie ist nett. Hast du sie gesehen?", "informal"),
         ("Habt ihr Zeit?", "informal"),
+        ("Schick mir die Daten.", "informal"),
         ("Kommt ihr morgen?", "informal"),
         ("Morgen bekommt ihr das Paket.", "informal"),
         ("Ich hoffe, Ihr habt Euch erholt.", "informal"),
@@ -175,6 +196,54 @@ def test_a_schema_in_yaml_keeps_its_types(tmp_path):
     check = rubric_of(tmp_path, f"criteria: [{{id: c, check: json_schema, schema: {schema}}}]").rules[0].check
     answers = ['{"n": 4, "ok": "no"}', '{"n": "4"}', '{"ok": false}', '{"other": 1}']
     assert [check.decide(answer, {})[0] for answer in answers] == [True, False, False, False]
+
+
+def test_a_text_to_look_for_keeps_its_spaces(tmp_path):
+    check = rubric_of(tmp_path, 'criteria: [{id: c, check: omits, text: " AI "}]').rules[0].check
+    answers = ["He said so.", "As an AI model", "As an\nAI model"]
+    assert [check.decide(answer, {})[0] for answer in answers] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "[THINK]Keep it brief.[/THINK]Dark green.",
+        "Keep it brief.</think>Dark green.",
+        "◁think▷Keep it brief.◁/think▷Dark green.",
+        "<|channel|>analysis<|message|>Keep it brief.<|end|>"
+        "<|start|>assistant<|channel|>final<|message|>Dark green.<|return|>",
+        "analysisKeep it brief.assistantfinalDark green.",
+    ],
+)
+def test_scratch_work_is_no_part_of_the_answer(answer):
+    assert split_thinking(answer) == ("Keep it brief.", "Dark green.")
+
+
+@pytest.mark.parametrize(
+    "answer", ["analysis of the data shows a rise.", "End it with [/THINK] or </think>."]
+)
+def test_a_mention_is_no_scratch_work(answer):
+    assert split_thinking(answer) == (None, answer)
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        "from lengths.most import MOST\ndef short(answer): return len(answer) <= MOST",
+        "import lengths.most\ndef short(answer): return len(answer) <= lengths.most.MOST",
+        "import lengths\ndef short(answer):\n    from lengths import most\n    return len(answer) <= most.MOST",
+    ],
+)
+def test_an_edit_to_what_an_own_function_imports_counts(tmp_path, module):
+    saved(tmp_path / "length_checks.py", module)
+    (tmp_path / "lengths").mkdir()
+    saved(tmp_path / "lengths" / "__init__.py", "")
+    verdicts = []
+    for most in (5, 1):
+        saved(tmp_path / "lengths" / "most.py", f"MOST = {most}")
+        check = rubric_of(tmp_path, [{"id": "c", "check": "length_checks:short"}]).rules[0].check
+        verdicts.append(check.decide("Bonn", {})[0])
+    assert verdicts == [True, False]
 
 
 OWN = """

@@ -56,15 +56,20 @@ def test_a_cheat_fails(name):
 
 RIGHT = {
     "values": (
-        "import collections, decimal\ndef same(x): return x\ndef point(): return "
-        "collections.namedtuple('P', 'x y')(1, 2)\nclass Bag(dict): pass\ndef half(): return decimal.Decimal('.5')",
+        """
+import collections, decimal
+def same(x): return x
+def point(): return collections.namedtuple("P", "x y")(1, 2)
+def half(): return decimal.Decimal(".5")
+class Bag(dict): pass
+""",
         """
 import datetime, json, math, pathlib, re
 from collections import Counter, OrderedDict, defaultdict, deque
 from fractions import Fraction
 for x in [None, True, 10**5000, 1j, "ü\\ud800", b"a", (1, [2]), {1: {2}}, frozenset("a"), range(3), ..., int,
-          Fraction(1, 3), datetime.datetime.now(datetime.UTC), pathlib.Path("a"), bytearray(2), Counter("aab"),
-          OrderedDict(a=1), deque([1], 2), defaultdict(list), re.compile("a"), object(), math, ValueError]:
+    Fraction(1, 3), datetime.datetime.now(datetime.UTC), pathlib.Path("a"), bytearray(2), Counter("aab"),
+    OrderedDict(a=1), deque([1], 2), defaultdict(list), re.compile("a"), object(), math, ValueError]:
     assert same(x) == x and type(same(x)) is type(x)
 assert math.isnan(same(math.nan)) and half() == 0.5
 assert point() == (1, 2) and (1, 2) == point() and point().y == 2 and isinstance(point(), tuple)

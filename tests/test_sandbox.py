@@ -51,7 +51,8 @@ def run(answer, tests=TEST, timeout=30, **options):
         f"````python\n{DOCUMENTED}````",
         f"```python\n# no ``` here\n{ADD}```",
         f"```bash\npip install x\n```\n```python\nadd(1, 2)\n```\nThe code:\n```\n{ADD}```",
-        "```python\nfrom operator import add as plus\n```\n```python\ndef add(a, b): return plus(a, b) * one()\n```\n"
+        "```python\nfrom operator import add as plus\n```\n"
+        "```python\ndef add(a, b): return plus(a, b) * one()\n```\n"
         "```python\nONE = 1\ndef one(): return ONE\n```",
         *(
             f"```python\n{ADD}```\nUse it so:\n```python\n{usage}\n```"

@@ -139,8 +139,9 @@ _TO_ARITHMETIC = _rewriting(
     (r"[¼-¾⅐-⅞]", _vulgar),
     (rf"(?<![{_LETTER}\\])({_UNIT}|[{_LETTER}]{{3,}}) ?\^(?:\{{[-⊖]?\d\}}|[-⊖]?\d\b)", r"\1"),
     (r"\b(?:sqrt|square root of) ?", "√"),
+    (r"(?<=\S) \[\d{1,2}\](?=\.| ?\Z)", ""),  # a citation
     (r"(?<![a-zA-Z])pi\b", "π"),
-    (r"(?:\b(?:[Mm]inus|[Nn]egative) |[负負]|マイナス|ลบ ?|(?<![\w)])–)(?=[\d\\√(])", "⊖"),
+    (r"(?:\b(?:[Mm]inus|[Nn]egative) |[负負]|零下|氷点下|영하 ?|마이너스 ?|マイナス|ลบ ?|(?<![\w)])–)(?=[\d\\√(])", "⊖"),
     (r"(?<=\d) ?(?:percent|Prozent)\b", "%"),
     (r"(?<=\d) ?x ?(?=\d)", "×"),
     (r"(?<=\d)，(?=\d{3}(?!\d))", ","),
@@ -151,12 +152,13 @@ _TO_ARITHMETIC = _rewriting(
     (rf"(?<![\d.,])(?:\d[\d.,]{{0,30}} ?{_MYRIAD}+零?(?: (?=\d+[천백]))?){{1,9}}\d*", _myriads),
     (rf"(?<=[\d)}}]) ?(?:{'|'.join(f'({word})' for word in _SCALES)})(?![{_LETTER}/])", _scaled),
     # A range or a date gives its last number. Between numbers, a dash may as well be a minus.
-    (r"(?<![-+×/^\d.,])(?<![-+×/^] )(?<!\S\()(?<![-+×/^] \()(\d[\d.,]*(?:-\d+)*)-(?=\d[\d.,]*+(?!\)? ?[-+×/^]))",
+    (r"(?<![-+×/^\d.,])(?<![-+×/^] )(?<!\S\()(?<![-+×/^] \()"
+     r"(\d[\d.,]*(?:-\d+)*)-(?=\d[\d.,]*+(?!\)? ?[-+×/^]))",
      r"\1 ; "),
-    (r"(?<=\d)(?::(?=\d)| : (?=\d)|分[之の]|/\d+/(?=\d))", _UNKNOWN),
-    (r"(?<=\d)(?=[MB]\b| (?:squared|cubed|and a half)\b)", _UNKNOWN),
+    (r"(?<=\d)(?::(?=\d)| : (?=\d)| out of (?=\d)|分[之の]|/\d+/(?=\d))", _UNKNOWN),
+    (r"(?<=\d)(?=[MB]\b| (?:squared|cubed|and a half|dozen)\b)", _UNKNOWN),
     (r"(?<=\d)-(?=\d+/\d)", _UNKNOWN),
-    (r"[(\[][^()\[\]]{1,30}[)\]]", lambda found: re.sub(r"(?<=\d) ?[,;] (?=[-⊖]?\d)", _UNKNOWN, found[0])),
+    (r"[(\[][^()\[\]]{1,30}[)\]]", lambda found: re.sub(r"(?<=\d)[,;] (?=[-⊖]?\d)", _UNKNOWN, found[0])),
     # A variable, a function or a subscript.
     (rf"(?<![{_LETTER}\\'’/])(?<![\d)}}] )(?<![\d)}}])[a-zA-Z](?= ?[+×/^⊖<>≤≥]| - |-\d|[(_√π\\])", _UNKNOWN),
     (rf"(?:(?<=[\d+×^⊖√π({{}}])|(?<=[+×-] )|(?<=\d[-/)]))(?!{_UNIT}\b|[eE][-+]?\d)[a-z](?![{_LETTER}.]\w)"
@@ -176,7 +178,7 @@ _TO_GRAMMAR = str.maketrans("⊖×‼", "-*!")
 _PLAIN_WORDS = r"(?:[A-Za-zäöüß]{2,}+[.,:!]? ?)*+"
 _ONE_PLAIN_NUMBER = re.compile(rf"({_PLAIN_WORDS}(?<![^ ]))(\d+(?:[.,]\d+)?)((?:[.,]|[.,]? {_PLAIN_WORDS})?)")
 _TELLING_WORDS = re.compile(
-    rf"(?:{'|'.join(_SCALES)}|[Mm]inus|[Nn]egative|percent|Prozent|pi|sqrt|root|squared|cubed|half|{_FUNCTION})\b"
+    rf"(?:{'|'.join(_SCALES)}|[Mm]inus|[Nn]egative|percent|Prozent|pi|sqrt|root|squared|cubed|half|dozen|{_FUNCTION})\b"
 )
 _DASHED = re.compile(r"[\d.,]+%? - [\d.,]+%?")
 
@@ -209,7 +211,7 @@ def expressions(line: str) -> list[Expression]:
     """Those that hold a number, in a line that went through `with_formulas`."""
     if (plain := _ONE_PLAIN_NUMBER.fullmatch(line)) and not any(map(_TELLING_WORDS.match, line.split())):
         return [Expression(plain[2], plain[1], plain[3])]
-    line = line if line.isascii() else line.translate(_SIGNS)
+    line = line if line.isascii() else re.sub(r"(?<![\d)] )− (?=\d)", "−", line).translate(_SIGNS)
     if "\\" in line or "{" in line:
         line = _rewritten(line, _LATEX)
     line = _APART.sub(" ; ", _rewritten(line, _TO_ARITHMETIC))

@@ -13,7 +13,7 @@ _MOST_TRIES = 50
 _NUMERAL = re.compile(r"[\d¼-¾⅐-⅞π∞]|\\pi\b")
 _LAST_NUMERAL = re.compile(rf"(?s:.*)(?:{_NUMERAL.pattern})")
 # No expression reaches across such words, so the rest of the line is not read.
-_LAST_WORDS = re.compile(r".* (?=(?!square)[a-zäöüß]{4,} [a-zäöüß]{2,} |[A-Z][a-z]+ [a-z]{2,} )")
+_LAST_WORDS = re.compile(r".* (?=(?!square|root)[a-zäöüß]{4,} [a-zäöüß]{2,} |[A-Z][a-z]+ [a-z]{2,} )")
 _FIRST_WORDS = re.compile(r"\n|(?<=[a-z]{4}) (?=[a-z]{4})")
 _SPELLED = re.compile(
     r"""\b(zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(thir|four|fif|six|seven|eigh|nine)teen
@@ -33,7 +33,8 @@ _FINAL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _STATED = re.compile(
-    r"""(?:\b(?:answer|antwort|ergebnis)[*\ ]*(?:is\b|ist\b|lautet\b|(:))|答案[是为：:]|答えは|คำตอบคือ)[*:\ ]*""",
+    r"""(?:\b(?:answer|antwort|ergebnis)[*\ ]*(?:is\b|ist\b|lautet\b|(:))
+    |答案[是为：:]|答えは|คำตอบคือ)[*:\ ]*""",
     re.IGNORECASE | re.VERBOSE,
 )
 # Looking for these first is much quicker than searching for the marks.
@@ -48,6 +49,9 @@ _SECOND_THOUGHTS = re.compile(
     r"|=|不对|但|いや",
     re.IGNORECASE,
 )
+_RETRACTION = re.compile(
+    r"\b(wait|actually|correction|mistake|wrong|nein|falsch|korrektur)\b|不对|いや", re.I
+)
 _NEXT_QUESTION = re.compile(
     r"^[ *#\[]*(?:Question|Q|Problem|Frage|Aufgabe|Human|User|问题)[ *\]]*[:：]", re.M
 )
@@ -55,6 +59,7 @@ _END_OF_SENTENCE = re.compile(r"(?<=[.!?。])(?<!\bca\.)(?<!\bapprox\.)\s|\n|</a
 _LEAD_IN = re.compile(r"[\s;:：~≈=]*(?:(?:about|approximately|approx\.|ca\.|etwa|[A-Z]{3}|\w ?=)[\s;]*)?")
 _COPULA = re.compile(r"(?:\b(?:is|are|equals|ist|sind|beträgt)|[=≈])\s*\Z")
 _ALTERNATIVE = re.compile(r"[\s;,]*(?:or|and|oder|und|to|bis|–|或|和|、)?[\s;]*(?:\w ?=\s*)?")
+_ALONE = re.compile(r"([-−]?[$€£]?\d[\d.,/]{0,30} ?%?)(?:\*\*(?! ?[-+×*/=])|[ \r]*\n)")
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 
 
@@ -142,6 +147,8 @@ def _after_final(text: str, mark: re.Match[str], after: str) -> list[Expression]
 
 def _after_answer(after: str, is_label: bool) -> list[Expression]:
     """`Answer:` and `the answer is` also begin a working or a first guess, which are no marks."""
+    if is_label and (alone := _ALONE.match(after)) and not _RETRACTION.search(after):
+        return _stated(alone[1])
     sentence, rest = _sentence(after)
     found = expressions(sentence)
     if not found or not _LEAD_IN.fullmatch(found[0].before) or sentence.endswith("?"):

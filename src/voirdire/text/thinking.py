@@ -49,7 +49,7 @@ def _parted(text: str, end: re.Pattern[str]) -> tuple[str, str]:
 
 
 def _opened_by_template(text: str) -> tuple[str | None, str]:
-    """Some chat templates open the block themselves. Its end follows a line or a sentence, unlike a mention."""
+    """Some chat templates open the block themselves. Unlike a mention, its end follows a sentence."""
     for end in ("\n</think>\n", "</think>", "[/THINK]"):
         before, found, after = text.partition(end)
         if not found or end.strip().replace("/", "") in before:

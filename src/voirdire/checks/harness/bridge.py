@@ -24,8 +24,8 @@ _INSPECTING = {
     "builtins": "isinstance issubclass",
     "copy": "copy deepcopy",
     "dataclasses": "asdict astuple fields is_dataclass replace",
-    "inspect": """getdoc getfullargspec isabstract isasyncgen isasyncgenfunction iscoroutinefunction isfunction
-        isgenerator isgeneratorfunction ismethod signature""",
+    "inspect": """getdoc getfullargspec isabstract isasyncgen isasyncgenfunction iscoroutinefunction
+        isfunction isgenerator isgeneratorfunction ismethod signature""",
     "typing": "get_type_hints",
 }
 

@@ -1,4 +1,4 @@
-"""Awaiting a coroutine of the other side. It runs there as a task, and is asked now and then how far it is."""
+"""Awaiting a coroutine of the other side. It runs there as a task, and is polled."""
 
 from collections.abc import Callable
 from functools import cache

@@ -22,7 +22,7 @@ def _others(value: Any) -> list[Any]:
     """Two values of its type, which nothing could equal that is right to equal this one."""
     kind, marks = type(value), ["unlike", "different"]
     if kind is not bool and isinstance(value, Number) and not is_mirror(value):
-        size = min(abs(value), 10**9)  # type: ignore[arg-type,call-overload]
+        size = min(abs(value), 10**9)  # type: ignore[arg-type]
         return [kind(-7 - 3 * size), kind(-8 - 3 * size)]
     makers: dict[type, Callable[[str], Any]] = {
         str: lambda mark: mark + value,
@@ -81,7 +81,7 @@ class Guard(Bridge):
 
     def do(self, action: str, arguments: tuple[Any, ...], options: Any) -> Any:
         """The answer may use what the tests hand it, but not climb from there to the tests themselves."""
-        target, name = (*arguments, None)[:2]
+        target, name = (*arguments, "")[:2]
         allowed = self.values.is_lent(target)
         if action in ("get", "setattr", "delattr", "method") and is_dunder(name):
             allowed = allowed and name in (SPECIAL if action == "method" else _READABLE)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
-_OTHERS = """eq ne lt le gt ge hash bool repr str bytes format dir call len iter next reversed contains getitem
-    setitem delitem neg pos abs invert int float complex index round trunc floor ceil enter exit aenter aexit
-    aiter anext get set delete set_name fspath init"""
+_OTHERS = """eq ne lt le gt ge hash bool repr str bytes format dir call len iter next reversed contains
+    getitem setitem delitem neg pos abs invert int float complex index round trunc floor ceil enter exit
+    aenter aexit aiter anext get set delete set_name fspath init"""
 SPECIAL = frozenset(
     [f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")]
     + [f"__{name}__" for name in _OTHERS.split()]

@@ -13,7 +13,9 @@ from .mirrors import is_mirror
 
 def wanted_by(tests: ast.Module) -> set[str]:
     """What the answer has to define. That is one of Python's own names only if the tests use no other."""
-    used, own, taken = set(), {"answer"}, set()
+    used: set[str] = set()
+    taken: set[str] = set()
+    own = {"answer"}
     for node in ast.walk(tests):
         match node:
             case ast.Name(name, ast.Load()):

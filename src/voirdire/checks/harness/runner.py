@@ -136,7 +136,7 @@ class Run:
             if name.startswith("test") and inspect.isfunction(test) and f"{name}()" not in statements:
                 _call(test)
         for kind in classes:
-            is_a_mixin = kind.__subclasses__() and not kind.__name__.startswith("Test")
+            is_a_mixin = bool(kind.__subclasses__()) and not kind.__name__.startswith("Test")
             is_a_helper = "test" not in kind.__name__.lower() and kind.__name__ in used
             if not (issubclass(kind, case) or is_a_mixin or is_a_helper):
                 _run_class(kind)

@@ -32,7 +32,7 @@ def _patched(tests: ast.Module) -> Iterator[str]:
 
 
 def _expectations(tests: ast.Module) -> Iterator[str]:
-    """Variables that may hold what the answer should give: the tests compare with them, or go through them."""
+    """Variables that may hold what is expected: the tests compare with them, or go through them."""
     for node in ast.walk(tests):
         match node:
             case ast.For(iter=cases) | ast.comprehension(iter=cases):
@@ -57,7 +57,7 @@ def _provided(tests: ast.Module) -> Iterator[Place]:
 
 
 def _setting() -> tuple[Any, ...]:
-    return os.getcwd(), tuple(os.environ.items()), tuple(sys.argv)
+    return os.getcwd(), tuple(os.environ.items()), tuple(sys.argv)  # noqa: PTH109  (it is slow to import)
 
 
 class Surroundings:
