@@ -231,7 +231,7 @@ def test_a_mention_is_no_scratch_work(answer):
     [
         "from lengths.most import MOST\ndef short(answer): return len(answer) <= MOST",
         "import lengths.most\ndef short(answer): return len(answer) <= lengths.most.MOST",
-        "import lengths\ndef short(answer):\n    from lengths import most\n    return len(answer) <= most.MOST",
+        "import lengths\ndef short(answer):\n  from lengths import most\n  return len(answer) <= most.MOST",
     ],
 )
 def test_an_edit_to_what_an_own_function_imports_counts(tmp_path, module):

@@ -100,6 +100,7 @@ unittest.main()
         "    def test_add(self):\n        assert self.n == 3",
         "def test_add():\n    return add(1, 2) == 3",
         UNITTEST.replace("test_add", "runTest"),
+        UNITTEST.replace("unittest.main()", "exit(not unittest.main(exit=False).result.wasSuccessful())"),
     ],
 )
 def test_each_style_of_test_tells_right_from_wrong(tests):
@@ -140,7 +141,7 @@ def test_tests_that_could_tell_nothing_are_refused(tmp_path, tests, complaint):
 @pytest.mark.parametrize(
     "tests",
     [
-        f"if __name__ == 'main':\n    {TEST}",
+        f"from answer import add\nif __name__ == 'main':\n    {TEST}",
         UNITTEST.replace("    def", "    @unittest.skip('later')\n    def"),
     ],
 )

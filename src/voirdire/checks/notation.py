@@ -18,6 +18,7 @@ _UNKNOWN = "⍰"
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏЀ-ӿ"
 _UNIT = r"(?:[kcmdnµμ]?[mglsLVWJN]|h|K|ft|in|yd|mi|lbs?|oz|min|sec|mph|mol|k?Hz|units?|st|nd|rd|th)"
 _FUNCTION = r"(?:arc)?(?:sin|cos|tan)|log\d*|ln|exp|abs|mod"
+_MINUS = r"\b(?:[Mm]inus|[Nn]egative) |[负負]|零下|氷点下|영하 ?|마이너스 ?|マイナス|ลบ ?"
 _SIGNS = str.maketrans(
     "−－﹣＋×·⋅∙∗＊÷／⁄．（）％＝٫٬：\u00a0\u202f\u2009\u3000\t",
     "---+××××××///.()%=.':     ",
@@ -141,7 +142,7 @@ _TO_ARITHMETIC = _rewriting(
     (r"\b(?:sqrt|square root of) ?", "√"),
     (r"(?<=\S) \[\d{1,2}\](?=\.| ?\Z)", ""),  # a citation
     (r"(?<![a-zA-Z])pi\b", "π"),
-    (r"(?:\b(?:[Mm]inus|[Nn]egative) |[负負]|零下|氷点下|영하 ?|마이너스 ?|マイナス|ลบ ?|(?<![\w)])–)(?=[\d\\√(])", "⊖"),
+    (rf"(?:{_MINUS}|(?<![\w)])–)(?=[\d\\√(])", "⊖"),
     (r"(?<=\d) ?(?:percent|Prozent)\b", "%"),
     (r"(?<=\d) ?x ?(?=\d)", "×"),
     (r"(?<=\d)，(?=\d{3}(?!\d))", ","),

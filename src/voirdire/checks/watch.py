@@ -47,11 +47,11 @@ def ends_in_time(sandbox: "subprocess.Popen[bytes]", seconds: float, crossing: C
 
 
 def _look(sandbox: int) -> tuple[dict[int, float], bool]:
-    """Each process's processor time, and whether all of them wait of their own accord."""
+    """Each process's processor time, with that of its finished children, and whether all choose to wait."""
     times, at_rest = {}, True
     for process in psutil.Process(sandbox).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            times[process.pid] = sum(process.cpu_times()[:2])
+            times[process.pid] = sum(process.cpu_times()[:4])
             threads = [psutil.Process(thread.id) for thread in process.threads()]
             at_rest = at_rest and all(thread.status() in _AT_REST for thread in threads)
     return times, at_rest and bool(times)

@@ -41,9 +41,11 @@ class Guard(Bridge):
     ) -> None:
         super().__init__(end, 0, lost)
         self._report, self._names = report, names
+        self.has_called = False
         self.surroundings: Surroundings | None = None
 
     def ask(self, action: str, /, *arguments: Any, **options: Any) -> Any:
+        self.has_called |= action in ("call", "method")
         if action == "method" and len(arguments) == 4:
             kind, name, own, other = arguments
             is_tested = any(base.__name__ in self._names for base in kind.__mro__ if is_mirror(base))

@@ -15,7 +15,7 @@ def wanted_by(tests: ast.Module) -> set[str]:
     """What the answer has to define. That is one of Python's own names only if the tests use no other."""
     used: set[str] = set()
     taken: set[str] = set()
-    own = {"answer"}
+    own = {"answer", "exit", "quit"}
     for node in ast.walk(tests):
         match node:
             case ast.Name(name, ast.Load()):
@@ -38,7 +38,7 @@ class Names(dict[str, Any]):
 
     def __init__(self, tests: ast.Module, answer: Any, ask: Callable[..., Any]) -> None:
         wanted = wanted_by(tests)
-        super().__init__((name, value) for name, value in vars(builtins).items() if name == "__import__")
+        super().__init__(__import__=__import__, exit=sys.exit, quit=sys.exit)
         self._answer, self._ask = answer, ask
         self._replaced = {name for name in wanted & vars(builtins).keys() if hasattr(answer, name)}
         self.is_used = False

@@ -110,10 +110,11 @@ class Run:
         try:
             exec(compile(ast.fix_missing_locations(self._tests), "tests", "exec"), names)
         except SystemExit as ending:
-            if ending.code or guard.values.is_foreign(ending):
+            is_from_main = isinstance(ending.code, types.SimpleNamespace)  # sys.exit(unittest.main())
+            if guard.values.is_foreign(ending) or (ending.code and not is_from_main):
                 raise
         self._discover(names)
-        return bool(self._checks or builtins.is_used or "answer" in self._source)
+        return bool(self._checks or builtins.is_used or guard.has_called)
 
     def _count(self) -> None:
         self._checks += 1
@@ -121,7 +122,8 @@ class Run:
     def _prepare(self) -> None:
         self._guard.inspect_mirrors(self._source)
         if "unittest" in self._source:  # the cases are run afterwards
-            vars(importlib.import_module("unittest"))["main"] = lambda *_, **__: None
+            unittest = importlib.import_module("unittest")
+            vars(unittest)["main"] = lambda *_, **__: types.SimpleNamespace(result=unittest.TestResult())
         relays.connect(self._source, self._guard.ask)
 
     def _discover(self, names: dict[str, Any]) -> None:
