@@ -1,6 +1,7 @@
 """`runner: {dask: ADDRESS}`: the shard tasks on a Dask cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from importlib.util import find_spec
@@ -38,6 +39,8 @@ class Cluster:
         if not find_spec("prefect_dask"):
             raise InputError("`runner` needs the extra `dask`. In voirdire's checkout: pip install '.[dask]'")
         self._run, self._runner, self._resources = run, runner, resources
+        self._errors: list[VoirdireError] = []
+        """What workers have reported in full, over their line. Their tasks tell less."""
 
     def submit(self, job: Assignment) -> PrefectFuture[None] | None:
         """None if it must stay on this machine."""
@@ -58,13 +61,16 @@ class Cluster:
         try:
             interface = interface_towards(self._runner.host)
             _require_shared_server(interface)
-            line = self._resources.enter_context(switchboard(self._run.docket, interface))
+            line = self._resources.enter_context(
+                switchboard(self._run.docket, interface, self._errors.append)
+            )
             dask = DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS})
             client = self._resources.enter_context(dask).client
         except OSError:
             raise VoirdireError(
                 f"No Dask scheduler answers at {address}. Start it, or take out `runner`."
             ) from None
+        self._resources.enter_context(self._explaining(lambda: client.status == "running"))
         try:
             client.run_on_scheduler(telemetry.turn_off)
             client.register_plugin(NoTelemetry())
@@ -75,6 +81,25 @@ class Cluster:
         if not client.nthreads():
             self._run.notify(f"The Dask scheduler at {address} has no workers yet. Waiting for one.")
         return dask, line
+
+    @contextmanager
+    def _explaining(self, connected: Callable[[], bool]) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.comm import CommClosedError
+
+        again = "All that had arrived is saved: run again to go on."
+        try:
+            yield
+        except KilledWorker:
+            raise VoirdireError(f"One Dask worker after another died at the same shard. {again}") from None
+        except Exception as error:
+            if self._errors:
+                raise self._errors[0] from None
+            if isinstance(error, CancelledError | CommClosedError) or not connected():
+                raise VoirdireError(
+                    f"The Dask scheduler at {self._runner.dask} was lost. Start it anew. {again}"
+                ) from None
+            raise
 
 
 def _require_shared_server(interface: str) -> None:

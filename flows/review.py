@@ -1,11 +1,11 @@
 """The flows that work on published results: `validate`, `audit`, `probe` and `release`."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from prefect import flow
 from prefect.client.schemas.objects import State
-from prefect.states import Completed
+from prefect.states import Completed, Failed
 from pydantic import Field
 
 from voirdire.analysis.briefs import Brief
@@ -13,10 +13,12 @@ from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
 from voirdire.flows.score import final_state
 from voirdire.project.settings import CONFIG_NAME, load_project
+from voirdire.studies.published import outcome_of
 from voirdire.tasks.artifacts import show, show_results
+from voirdire.tasks.boundary import discreet_flow
 
 
-@flow(persist_result=False)
+@discreet_flow
 def validate(config: Config = CONFIG_NAME) -> State[Any]:
     """Publish the latest judgments again under today's labels. No judge is called."""
     from voirdire.analysis.restate import restate
@@ -27,7 +29,7 @@ def validate(config: Config = CONFIG_NAME) -> State[Any]:
     return final_state(summary)
 
 
-@flow(persist_result=False)
+@discreet_flow
 def audit(
     config: Config = CONFIG_NAME,
     judge: Annotated[
@@ -38,17 +40,16 @@ def audit(
         ),
     ] = "",
     n: Annotated[int, Field(title="Answers", description="How many answers to audit.", ge=1)] = 200,
-) -> None:
+) -> State[Any]:
     """Have a stronger judge rate a sample, and compare the others with it."""
     from voirdire.studies.audit import audit as study
 
     project = load_project(config)
     with secret_keys(project):
-        for brief in study(project, judge or None, n, wait=True):
-            show(brief)
+        return _shown(lambda: study(project, judge or None, n, wait=True))
 
 
-@flow(persist_result=False)
+@discreet_flow
 def probe(
     config: Config = CONFIG_NAME,
     n: Annotated[int, Field(title="Answers", description="How many answers to alter.", ge=1)] = 20,
@@ -56,21 +57,30 @@ def probe(
     repeats: Annotated[
         int, Field(title="Repeats", description="How often to ask the same, to measure noise.", ge=1)
     ] = 3,
-) -> None:
+) -> State[Any]:
     """Plant faults and harmless changes in answers, and see which of them move each judge."""
     from voirdire.studies.probe import probe as study
 
     project = load_project(config)
     with secret_keys(project):
-        for brief in study(project, n, judges, repeats, wait=True):
-            show(brief)
+        return _shown(lambda: study(project, n, judges, repeats, wait=True))
 
 
-@flow(persist_result=False)
+def _shown(study: Callable[[], list[Brief]]) -> State[Any]:
+    briefs, problem = outcome_of(study)
+    for brief in briefs:
+        show(brief)
+    return Failed(name="Shortfall", message=problem) if problem else Completed()
+
+
+@discreet_flow
 def release(
     config: Config = CONFIG_NAME,
     name: Annotated[str, Field(title="Name", description="Leave empty for the date and time.")] = "",
-    notes: Annotated[str, Field(title="Notes", description="What is new in this release.")] = "",
+    notes: Annotated[
+        str,
+        Field(title="Known weaknesses", description="They are frozen with the results, under this heading."),
+    ] = "",
 ) -> State[Any]:
     """Freeze the latest results as a release."""
     from voirdire.releases.freeze import freeze

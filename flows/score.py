@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
-from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
 from prefect.states import Completed, Failed
@@ -18,12 +16,11 @@ from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Assignment
 from voirdire.project.settings import CONFIG_NAME, load_project
 from voirdire.tasks.artifacts import live_progress, show_results
+from voirdire.tasks.boundary import discreet_flow, handed_over_run, warner
 from voirdire.tasks.steps import aggregate, check_drift, extract, judge_shard, publish, validate
 
-_handed_over: ContextVar[Run | None] = ContextVar("run", default=None)
 
-
-@flow(persist_result=False)
+@discreet_flow
 def score(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
     """Judge what is not yet judged, and publish the results."""
     with open_run(config, only, "score") as run:
@@ -31,7 +28,7 @@ def score(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
         return judge_and_publish(run)
 
 
-@flow(persist_result=False)
+@discreet_flow
 def rescore(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
     """Check the judges for drift, then judge new samples, changed rules and what is unrated."""
     with open_run(config, only, "rescore") as run:
@@ -76,20 +73,10 @@ def final_state(summary: Summary) -> State[Any]:
 @contextmanager
 def open_run(config: str, only: Sequence[str], name: str) -> Iterator[Run]:
     """A run from Prefect waits its turn for the output folder."""
-    if run := _handed_over.get():
+    if run := handed_over_run():
         with run:
             yield run
         return
     project = load_project(config)
-    with secret_keys(project), Run(project, only, name, wait=True, notify=get_run_logger().warning) as run:
+    with secret_keys(project), Run(project, only, name, wait=True, notify=warner(project)) as run:
         yield run
-
-
-@contextmanager
-def handed_over(run: Run) -> Iterator[None]:
-    """Lets the flow take over a run that is already open, and whose judges may be at work."""
-    token = _handed_over.set(run)
-    try:
-        yield
-    finally:
-        _handed_over.reset(token)

@@ -8,17 +8,25 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from voirdire.errors import VoirdireError
-from voirdire.guard import Guarded, free_port
+from voirdire.errors import InputError, VoirdireError
+from voirdire.flows.access import announced, home, made_password, password_at, private_folder
+from voirdire.guard import Guarded
 
+if TYPE_CHECKING:
+    from prefect.settings import Settings
+
+_HOST, _PASSWORD = "127.0.0.1", "PREFECT_SERVER_API_AUTH_STRING"
 _STARTUP_SECONDS = 180
 _PROGRAM = """
-import gc, sys, uvicorn
+import gc, os, socket, sys, uvicorn
+os.umask(0o077)
 gc.disable()
 from prefect.server.api.server import create_app
 from prefect.server.api.collections import KNOWN_VIEWS
@@ -26,12 +34,9 @@ KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))  # its own copies of these li
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 app = TrustedHostMiddleware(create_app(ephemeral=sys.argv[2] == "temporary"), ["127.0.0.1", "localhost"])
 gc.freeze(); gc.enable()
-uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]), log_level="error", timeout_graceful_shutdown=2)
+config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)
+uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 """
-
-
-def home() -> Path:
-    return Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
 
 
 def served_note() -> Path:
@@ -51,38 +56,57 @@ def is_up(url: str) -> bool:
 @contextmanager
 def own_server(port: int | None = None) -> Iterator[str]:
     """Without a port, a temporary one with no UI. Unlike Prefect's own, it dies with this process."""
-    kind, port = ("lasting", port) if port else ("temporary", free_port())
-    url = f"http://127.0.0.1:{port}/api"
+    kind, password = "lasting" if port else "temporary", chosen_password() or made_password()
+    with ExitStack() as stack:
+        try:  # the server is handed this very socket, so that nobody can take the port meanwhile
+            listener = stack.enter_context(socket.create_server((_HOST, port or 0)))
+        except OSError as error:
+            reason = os.strerror(error.errno or 0)
+            raise VoirdireError(f"Port {port} cannot be used ({reason}). Name another with --port.") from None
+        port = listener.getsockname()[1]
+        url, log = _url(port), home() / f"voirdire-{kind}.log"
+        command = [sys.executable, "-c", _PROGRAM, str(listener.fileno()), kind]
+        with FileLock(private_folder() / "start.lock"):  # two first starts would both migrate its database
+            log.unlink(missing_ok=True)  # another server may still be writing to it
+            log.touch(0o600)
+            server = Guarded(command, log, _environment(url, kind, password), listener=listener)
+            stack.callback(server.stop, wait=3)
+            listener.close()
+            _await_start(server, url)
+        stack.enter_context(announced(port, password))
+        yield url
+
+
+def _url(port: int | None) -> str:
+    return f"http://{_HOST}:{port}/api"
+
+
+def _environment(url: str, kind: str, password: str) -> dict[str, str]:
     env = os.environ | {"PREFECT_API_URL": url, "PREFECT_LOGGING_LEVEL": "WARNING"}
+    env[_PASSWORD] = env["PREFECT_API_AUTH_STRING"] = password
     env["PREFECT_SERVER_UI_ENABLED"] = str(kind == "lasting")
     env.setdefault("PREFECT_SERVER_UI_STATIC_DIRECTORY", str(home() / "ui"))  # or in site-packages
     env.setdefault("PREFECT_SERVER_UI_API_URL", "/api")  # so that it works through a tunnel too
-    # Whoever can call the API can run code, and by default Prefect lets every web page call it.
+    # By default Prefect lets every web page call it.
     env.setdefault("PREFECT_SERVER_CORS_ALLOWED_ORIGINS", url.removesuffix("/api"))
-    home().mkdir(parents=True, exist_ok=True)
-    server = None
-    try:
-        with FileLock(home() / "voirdire-start.lock"):  # two first starts would both migrate its database
-            server = Guarded(
-                [sys.executable, "-c", _PROGRAM, str(port), kind], home() / f"voirdire-{kind}.log", env
-            )
-            import prefect.flows  # noqa: F401  (slow, so it is done while the server starts)
-
-            deadline = time.monotonic() + _STARTUP_SECONDS
-            while not is_up(url):
-                if not server.running() or time.monotonic() > deadline:
-                    raise VoirdireError(f"The Prefect server did not start. See {server.log}.")
-                time.sleep(0.05)
-        yield url
-    finally:
-        if server:
-            server.stop(wait=3)
+    return env
 
 
-def configured_api() -> str | None:
-    """The user's own server, from the environment or from one of Prefect's settings files."""
-    if url := os.environ.get("PREFECT_API_URL"):
-        return url
+def _await_start(server: Guarded, url: str) -> None:
+    import prefect.flows  # noqa: F401  (slow, so it is done while the server starts)
+
+    deadline = time.monotonic() + _STARTUP_SECONDS
+    while not (is_up(url) and server.running()):
+        if not server.running() or time.monotonic() > deadline:
+            why = f"was not ready within {_STARTUP_SECONDS} s" if server.running() else "ended"
+            stem = f"voirdire-failed-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+            kept = server.log.rename(server.log.with_stem(stem))
+            raise VoirdireError(f"The Prefect server did not start: it {why}. See {kept}.")
+        time.sleep(0.05)
+
+
+def _settings() -> "Settings | None":
+    """Prefect's, unless there can be none but the environment's: it is slow to import."""
     places = [home() / "profiles.toml", *map(Path, ("prefect.toml", "pyproject.toml", ".env"))]
     if (
         "prefect" not in sys.modules
@@ -92,7 +116,30 @@ def configured_api() -> str | None:
         return None
     from prefect.settings import get_current_settings
 
-    return get_current_settings().api.url
+    return get_current_settings()
+
+
+def configured_api() -> str | None:
+    """The user's own server, from the environment or from one of Prefect's settings files."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        return url
+    return settings.api.url if (settings := _settings()) else None
+
+
+def chosen_password() -> str | None:
+    """The one that the user has set for Prefect's server."""
+    password = os.environ.get(_PASSWORD)
+    if not password and (settings := _settings()) and (secret := settings.server.api.auth_string):
+        password = secret.get_secret_value()
+    if password and not password.isascii():
+        raise InputError(f"{_PASSWORD} must be ASCII: Prefect's server can check no other.")
+    return password or None
+
+
+def password_for(url: str) -> str | None:
+    """If one of the owner's servers is at that address."""
+    parts = urlsplit(url)
+    return password_at(parts.port) if parts.hostname in (_HOST, "localhost") else None
 
 
 @contextmanager
@@ -102,7 +149,7 @@ def prefect_api() -> Iterator[None]:
     if url := configured_api():
         with _reachable(url):
             yield
-    elif served_note().exists() and is_up(served := served_note().read_text()):
+    elif served_note().exists() and password_for(served := served_note().read_text()) and is_up(served):
         with using(served):
             yield
     else:
@@ -118,11 +165,6 @@ def lasting_api(port: int) -> Iterator[str]:
         with _reachable(url):
             yield url
         return
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError as error:
-        reason = os.strerror(error.errno or 0)
-        raise VoirdireError(f"Port {port} cannot be used ({reason}). Name another with --port.") from None
     with own_server(port) as url, using(url):
         served_note().write_text(url)
         try:
@@ -145,10 +187,17 @@ def _bypass_proxy() -> None:
 
 @contextmanager
 def _reachable(url: str) -> Iterator[None]:
+    from prefect.exceptions import PrefectHTTPStatusError
+
     try:
         with using(url):
             yield
-    except RuntimeError as error:
+    except (RuntimeError, PrefectHTTPStatusError) as error:
+        refusal = error if isinstance(error, PrefectHTTPStatusError) else error.__cause__
+        if isinstance(refusal, PrefectHTTPStatusError) and refusal.response.status_code == 401:
+            raise VoirdireError(
+                f"The Prefect server at {shown(url)} asks for a password. Set PREFECT_API_AUTH_STRING."
+            ) from None
         if "Failed to reach API" not in str(error):
             raise
         raise VoirdireError(
@@ -160,9 +209,12 @@ def _reachable(url: str) -> Iterator[None]:
 def using(url: str) -> Iterator[None]:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
-    with temporary_settings({PREFECT_API_URL: url}):
+    settings: dict[Any, str] = {PREFECT_API_URL: url}
+    if password := password_for(url):  # `localhost` might lead to another's server, on IPv6
+        settings = {PREFECT_API_URL: _url(urlsplit(url).port), PREFECT_API_AUTH_STRING: password}
+    with temporary_settings(settings):
         try:
             yield
         finally:  # while the server is still there to take them

@@ -4,7 +4,6 @@ A judgment is retried inside its shard, where the judge's errors are understood.
 whole task is for a lost worker, and finds the journal where that one left off.
 """
 
-import re
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, ParamSpec, TypeVar
@@ -16,10 +15,10 @@ from prefect.client.schemas.objects import State
 
 from voirdire.analysis.conclude import Summary
 from voirdire.analysis.statistics import Tables
-from voirdire.errors import InputError
 from voirdire.pipeline import drift
 from voirdire.pipeline.run import Run
 from voirdire.remote.worker import Line, LineLost
+from voirdire.tasks.boundary import discreet, forget_errors
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,23 +26,14 @@ R = TypeVar("R")
 
 def step(function: Callable[P, R]) -> Task[P, R]:
     name = function.__name__.replace("_", " ")
-    return Task(function, cache_policy=NO_CACHE, persist_result=False, task_run_name=name)
+    return Task(discreet(function), cache_policy=NO_CACHE, persist_result=False, task_run_name=name)
 
 
 @step
 def extract(run: Run) -> int:
     """Its cache is the file that it names by content: Prefect's would outlive a deleted file."""
-    note = run.project.out.folder / "refused.txt"
-    note.unlink(missing_ok=True)
-    try:
-        return run.docket.samples.index.height
-    except InputError as error:
-        # Past its first clause, it may quote a row. Prefect would send that to its server.
-        start, *rest = re.split(r"\. |\s*['\"(\[]", str(error), maxsplit=1)
-        if not rest:
-            raise
-        note.write_text(f"{error}\n", "utf-8")
-    raise InputError(f"{start} … The rest may quote a sample, and is in {note}.")
+    forget_errors(run.project)
+    return run.docket.samples.index.height
 
 
 @step
@@ -63,6 +53,7 @@ def _line_was_lost(task: Any, task_run: Any, state: State[Any]) -> bool:
     retry_delay_seconds=2,
     retry_condition_fn=_line_was_lost,
 )
+@discreet
 def judge_shard(run: Run | Line, judge: str, shard: int, key: str) -> None:
     run.judge(key)
 
@@ -72,6 +63,7 @@ def aggregate(run: Run) -> None:
     run.aggregate()
 
 
+@discreet
 def _by_content(_: Any, parameters: dict[str, Any]) -> str:
     return f"voirdire-statistics-{parameters['run'].statistics_key()}"
 
@@ -83,6 +75,7 @@ def _by_content(_: Any, parameters: dict[str, Any]) -> str:
     persist_result=True,
     result_serializer="json",
 )
+@discreet
 def validate(run: Run) -> str:
     """The statistics, as one JSON text: Prefect would walk a structure value by value."""
     return orjson.dumps(run.statistics()).decode()

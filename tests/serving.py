@@ -1,5 +1,6 @@
 """Talking to a Prefect server, and projects for the simulator."""
 
+import base64
 import json
 import os
 import urllib.error
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 
 from benchmarks.workload import ask, sample
 from tests.support import wait_until, write_project
+from voirdire.flows.server import password_for
 from voirdire.guard import Guarded
 
 ENDED = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
@@ -34,12 +36,13 @@ def running(command, log, **env):
 
 
 class Api:
-    def __init__(self, url):
-        self.url = url
+    def __init__(self, url, password=None):
+        self.url, self.password = url, password or password_for(url)
 
     def __call__(self, path, body=None):
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(f"{self.url}/{path}", data, {"Content-Type": "application/json"})
+        request.add_header("Authorization", f"Basic {base64.b64encode(self.password.encode()).decode()}")
         while True:
             try:
                 with urllib.request.urlopen(request) as reply:

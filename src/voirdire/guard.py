@@ -24,17 +24,27 @@ def free_port() -> int:
 
 
 class Guarded:
-    def __init__(self, command: Sequence[str], log: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        log: Path,
+        env: Mapping[str, str] | None = None,
+        append: bool = False,
+        listener: socket.socket | None = None,
+    ) -> None:
+        """The command inherits the `listener`, under the same file number."""
+        handed = [listener.fileno()] if listener else []
         self.log = log
         log.parent.mkdir(parents=True, exist_ok=True)
-        with log.open("wb") as output:
+        with log.open("ab" if append else "wb") as output:
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", __file__, *command],
+                [sys.executable, "-I", "-S", __file__, " ".join(map(str, handed)), *command],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 env=env,
                 start_new_session=True,
+                pass_fds=handed,
             )
 
     def running(self) -> bool:
@@ -48,8 +58,10 @@ class Guarded:
             self._process.wait(wait)
 
 
-def _watch(command: list[str]) -> int:
-    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
+def _watch(handed: list[int], command: list[str]) -> int:
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0, pass_fds=handed)
+    for number in handed:
+        os.close(number)
 
     def end(how: signal.Signals) -> None:
         with suppress(ProcessLookupError):
@@ -69,4 +81,4 @@ def _watch(command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_watch(sys.argv[1:]))
+    sys.exit(_watch(list(map(int, sys.argv[1].split())), sys.argv[2:]))

@@ -3,10 +3,10 @@
 import json
 import logging
 
-import httpx
 import pytest
 
 from tests.judges.mock import PLAIN, PROVIDERS, project, rows, serving, tried
+from tests.serving import Api
 from tests.support import cli, score, write_project
 from voirdire.errors import InputError
 from voirdire.project.settings import load_project, project_from
@@ -127,7 +127,7 @@ def test_a_key_that_the_server_echoes_is_stored_and_logged_nowhere(tmp_path, moc
 def test_neither_a_key_nor_sample_text_reaches_prefect(tmp_path, mock, prefect):
     def seen():
         kinds = ("flow_runs", "task_runs", "artifacts", "logs")
-        return "".join(httpx.post(f"{prefect}/{kind}/filter", json={}, timeout=60).text for kind in kinds)
+        return "".join(json.dumps(Api(prefect)(f"{kind}/filter", {})) for kind in kinds)
 
     secret = "the plum harvest failed"
     mock.reply = lambda c: c.verdict() if c.sample == 0 else (400, {"error": f"{KEY} {c.text}"})

@@ -1,6 +1,7 @@
 """Handing an open run to the Prefect flow."""
 
 from voirdire.analysis.conclude import Summary
+from voirdire.errors import VoirdireError
 from voirdire.pipeline.run import Run
 
 
@@ -12,10 +13,13 @@ def score_under_prefect(run: Run) -> Summary:
     from voirdire.flows.server import prefect_api
 
     with prefect_api():
-        from voirdire.flows.score import handed_over, score
+        from voirdire.flows.score import score
+        from voirdire.tasks.boundary import handed_over, real_error
 
         with handed_over(run):
             state = score(str(run.project.path), tuple(run.only), return_state=True)
         if not run.summary.seconds:  # it did not get as far as a conclusion
-            state.result(_sync=True)  # type: ignore[call-overload]  # or, in a notebook, a coroutine
+            # Without `_sync`, a notebook would get a coroutine.
+            ending = state.result(raise_on_failure=False, _sync=True)  # type: ignore[call-overload]
+            raise real_error(ending) if isinstance(ending, BaseException) else VoirdireError(state.message)
     return run.summary

@@ -2,9 +2,10 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -52,20 +53,42 @@ def main() -> None:
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "INFO" if "serve" in sys.argv[1:2] else "CRITICAL")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    interrupts = _noted_interrupts()
     try:
         with rare_collections():
             app(prog_name="voirdire")
-    except (VoirdireError, OSError) as error:
+    except SystemExit as ending:
+        if ending.code == Exit.INTERRUPTED:
+            _stop()
+        raise
+    except BaseException as error:
+        if interrupts:
+            _stop()
+        if not isinstance(error, VoirdireError | OSError):
+            raise
         from voirdire.cli.display import complain
 
         complain(f"Error: {error}")
         sys.exit(getattr(error, "exit_code", Exit.FAILED))
-    except SystemExit as ending:
-        if ending.code != Exit.INTERRUPTED:
-            raise
-        print(
-            "\nStopped. All that had arrived is saved. Run the same command again to go on.",
-            file=sys.stderr,
-            flush=True,
-        )
-        os._exit(Exit.INTERRUPTED)  # a model that is still loading or computing cannot be interrupted
+
+
+def _noted_interrupts() -> list[int]:
+    """Grows with each Ctrl-C. DuckDB and other libraries turn one into an error of their own."""
+    interrupts: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, note)
+    return interrupts
+
+
+def _stop() -> NoReturn:
+    print(
+        "\nStopped. All that had arrived is saved. Run the same command again to go on.",
+        file=sys.stderr,
+        flush=True,
+    )
+    os._exit(Exit.INTERRUPTED)  # a model that is still loading or computing cannot be interrupted

@@ -1,5 +1,6 @@
 """`release` and `diff`."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,9 +28,12 @@ def release(
     site: Annotated[
         Path | None, typer.Option(help="Write the release as a static site into this folder.")
     ] = None,
+    name_raters: Annotated[
+        bool, typer.Option("--name-raters", help="With --site: publish the labellers' names and notes.")
+    ] = False,
 ) -> None:
     """Freeze the latest results under a name. Or verify, correct or export that release."""
-    from voirdire.cli.display import say
+    from voirdire.cli.display import say, warn
     from voirdire.files.text import read_text
     from voirdire.project.settings import load_project
     from voirdire.releases.freeze import freeze
@@ -39,24 +43,29 @@ def release(
     out = output_of(config)
     if notes is not None and notes_file:
         raise InputError("Give either --notes or --notes-file.")
+    if name_raters and not site:
+        raise InputError("--name-raters goes with --site.")
     if not (verify or site or erratum is not None):
         source = load_project(config) if config.exists() else out
-        say(f"Froze {name} in {freeze(source, name, read_text(notes_file) if notes_file else notes)}.")
+        folder = freeze(source, name, read_text(notes_file) if notes_file else notes, warn)
+        say(f"Froze {name} in {folder}.")
         return
     if notes is not None or notes_file:
         raise InputError(
             "Notes are given when a release is frozen, in a command of its own. Later, add an --erratum."
         )
     frozen = Release.named(out, name)
+    files = frozen.verify() if verify else None
+    with nullcontext() if erratum is None else frozen.with_erratum(erratum):
+        answers = export_site(frozen, site, name_raters) if site else None
     if erratum is not None:
-        frozen.add_erratum(erratum)
         say(f"Added the erratum to {name}.")
     if verify:
-        say(f"{name} is intact: all {frozen.verify()} files match their checksums.")
+        say(f"{name} is intact: all {files} files match their checksums.")
         for each in frozen.errata:
             say(f"Erratum of {each['added'][:10]}: {each['text']}")
     if site:
-        say(f"Wrote {export_site(frozen, site):,} answers. Open {site / 'index.html'}.")
+        say(f"Wrote {answers:,} answers. Open {site / 'index.html'}.")
 
 
 def diff(

@@ -18,7 +18,7 @@ def serve(
 ) -> None:
     """Start the Prefect UI, with the flows deployed and scheduled."""
     from voirdire.cli.display import say, warn
-    from voirdire.flows.server import configured_api, lasting_api, shown
+    from voirdire.flows.server import chosen_password, configured_api, lasting_api, password_for, shown
     from voirdire.project.settings import load_project
     from voirdire.rubric.load import load_rubric
 
@@ -31,6 +31,9 @@ def serve(
 
         def ready(names: list[str]) -> None:
             say(f"Prefect UI: {shown(url).removesuffix('/api')}", "bold")
+            if password := password_for(url):
+                theirs = password == chosen_password()
+                say(f"Password: {'that in PREFECT_SERVER_API_AUTH_STRING' if theirs else password}")
             say(f"Deployments: {', '.join(names)}")
             if schedule := project.schedule:
                 say(f"rescore runs at {schedule.cron} ({schedule.timezone}).")

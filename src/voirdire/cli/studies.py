@@ -1,10 +1,15 @@
 """`audit` and `probe`."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from voirdire.cli.options import DEFAULT_CONFIG, Config
+from voirdire.errors import Exit
+
+if TYPE_CHECKING:
+    from voirdire.analysis.briefs import Brief
 
 
 def audit(
@@ -13,11 +18,10 @@ def audit(
     n: Annotated[int, typer.Option("-n", min=1, help="How many answers.")] = 200,
 ) -> None:
     """Have another judge rate a sample blind, and list the conflicts."""
-    from voirdire.cli.display import show_briefs
     from voirdire.project.settings import load_project
     from voirdire.studies import audit as study
 
-    show_briefs(study.audit(load_project(config), judge, n))
+    _show(lambda: study.audit(load_project(config), judge, n))
 
 
 def probe(
@@ -29,8 +33,18 @@ def probe(
     repeats: Annotated[int, typer.Option(min=1, help="How often each original is asked.")] = 3,
 ) -> None:
     """Test the judges on planted faults, harmless changes and repeats."""
-    from voirdire.cli.display import show_briefs
     from voirdire.project.settings import load_project
     from voirdire.studies import probe as study
 
-    show_briefs(study.probe(load_project(config), n, judge or (), repeats))
+    _show(lambda: study.probe(load_project(config), n, judge or (), repeats))
+
+
+def _show(study: Callable[[], list["Brief"]]) -> None:
+    from voirdire.cli.display import complain, show_briefs
+    from voirdire.studies.published import outcome_of
+
+    briefs, problem = outcome_of(study)
+    show_briefs(briefs)
+    if problem:
+        complain(problem)
+        raise typer.Exit(Exit.SHORTFALL)

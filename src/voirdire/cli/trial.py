@@ -46,7 +46,8 @@ def try_(
 def doctor(
     config: Config = DEFAULT_CONFIG,
     accept: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Pin these weights as they are now.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Accept these weights, or this judge's model, as they are now."),
     ] = None,
 ) -> None:
     """Check each judge, the weights and the sandbox."""

@@ -28,9 +28,11 @@ from voirdire.judges.providers.build import Brief, Coordinator, build_caller, wi
 from voirdire.judges.providers.checks import Checks
 from voirdire.judges.providers.lexical import Lexical
 from voirdire.judges.providers.recorded import Recorded
+from voirdire.judges.standing import Standing
 from voirdire.judges.weights import Pins
 from voirdire.project.judge import Judge, WeightFiles
 from voirdire.project.settings import Project
+from voirdire.project.sovereignty import hosts_outside, is_vendors
 from voirdire.ratings.read import read_ratings
 from voirdire.rubric.rubric import Rubric
 from voirdire.store.journal import Journal
@@ -53,6 +55,7 @@ class Bench:
         self.providers: dict[str, Provider] = {}
         self.briefs: dict[str, Brief] = {}
         self.identities: dict[str, dict[str, Any]] = {}
+        self.standings: dict[str, Standing] = {}
         self._asking: Counter[int] = Counter()
         catalog = Catalog(rubric.rules, pl.DataFrame())
         self._ratings = cache(lambda path: read_ratings(path, catalog.criteria, catalog.sole_criterion))
@@ -108,17 +111,24 @@ class Bench:
             name, judge, self.rubric.templates, prompt, weights, project.retries, budgeted, project.local_only
         )
         caller = build_caller(brief, self.clerk, Coordinator(project, self.journal, self._notify))
-        if budgeted and judge.hosted and not caller.tariff.known:
+        if budgeted and not caller.tariff.known and (is_vendors(judge) or hosts_outside(judge)):
             raise InputError(
-                f"There is a budget, but no known price for {judge.model}. Give the judge {name} a `price`."
+                f"There is a budget, but no known price for {judge.model}. Give the judge {name} a `price`, "
+                "or `price: 0` if its calls cost nothing."
             )
-        self.providers[name], self.briefs[name], self.identities[name] = caller, brief, caller.engine.identity
+        identity = caller.engine.identity
+        standing = self.standings[name] = Standing(name, judge, digest(identity), self.journal, self._notify)
+        if standing.record.era:
+            identity["era"] = standing.record.era
+        self.providers[name], self.briefs[name], caller.barred = caller, brief, standing.drift
+        # These names decide which replies count, but change no request.
+        self.identities[name] = identity | ({"answers_as": judge.answers_as} if judge.answers_as else {})
         paced = caller.engine.paced
         at_once = caller.engine.at_once if judge.batch else judge.concurrency or caller.engine.at_once
         pace = Pace(judge.concurrency, judge.timeout) if paced else Pace.fixed(at_once)
         # A launched server is healthy before its first call.
         breaker = Breaker(startup_wait=0 if judge.launch else judge.startup_wait) if paced else None
-        seat = self.clerk.seats[name] = Seat(digest(caller.engine.identity), pace, breaker)
+        seat = self.clerk.seats[name] = Seat(digest(identity), pace, breaker, standing)
         if problem:
             seat.stopped = caller.barred = Failure(Trouble.FATAL, "weights", problem)
 

@@ -4,17 +4,18 @@ import asyncio
 import hashlib
 import random
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from voirdire.digest import digest
-from voirdire.judges.clerk import Desk, Report, Ticket
+from voirdire.judges.clerk import Desk, History, Report, Ticket
 from voirdire.judges.engine import Engine, Failure, Reply, Request, Trouble
 from voirdire.judges.money import Tariff
 from voirdire.judges.prompt import Prompter
 from voirdire.judges.protocol import Errand, Outcome, Question, Rated, Tick, Unrated
 from voirdire.judges.queue import CallQueue, Job
 from voirdire.judges.reading import read_reply
+from voirdire.judges.standing import OTHER_MODEL
 from voirdire.rubric.rule import Rule
 from voirdire.store.journal import Entry
 
@@ -22,6 +23,15 @@ NOT_ASKED = Unrated("not_asked", "this judge was not called")
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 20.0
 _MOST_TOKENS = 32_768
 _NO_USE_RETRYING = (Trouble.REJECTED, Trouble.SAMPLE, Trouble.FATAL)
+
+
+def models_in(history: History) -> list[str]:
+    named = (e.model for entries in history.values() for e in entries if isinstance(e, Reply))
+    return [model for model in dict.fromkeys(named) if model and isinstance(model, str)]
+
+
+def _from_stranger(model: str) -> Unrated:
+    return Unrated(OTHER_MODEL, "the reply came from another model than this judge's others", model)
 
 
 @dataclass
@@ -77,7 +87,8 @@ class Caller:
             history, taken = await self.desk.claim(owner, list(wanted))
             try:
                 own = [job for key, job in wanted.items() if key not in taken]
-                missing = [j for j in own if not self.recall(j, history.get(j.request.key, ()))]
+                strangers = await self.desk.strangers(self.name, models_in(history), False)
+                missing = [j for j in own if not self.recall(j, history.get(j.request.key, ()), strangers)]
                 tick(sum(job.questions for job in own if errand.offline or isinstance(job.outcome, Rated)))
                 if missing and not errand.offline:
                     await self._call(missing, errand, tick)
@@ -85,23 +96,29 @@ class Caller:
                 await self.desk.release(owner)
             wanted = {key: job for key, job in wanted.items() if key in taken}
             await asyncio.sleep(0.1 if wanted else 0)
+        # What is asked past the cache goes into no score, and so binds the judge to no model.
+        if strangers := await self.desk.strangers(self.name, [], not errand.salt):
+            for job in jobs:
+                if job.model and job.model in strangers:
+                    job.outcome = _from_stranger(job.model)
         return [job.outcome or NOT_ASKED for job in jobs]
 
-    def recall(self, job: Job, entries: Sequence[Entry]) -> bool:
+    def recall(self, job: Job, entries: Sequence[Entry], strangers: Collection[str]) -> bool:
         """Reads the stored replies anew. Whether one of them rates the job."""
         for entry in entries:
-            if isinstance(entry, Reply):
-                if isinstance(self._read(job, entry), Rated):
-                    return True
-            else:
+            if isinstance(entry, Failure):
                 job.outcome = Unrated(entry.cause, entry.detail, entry.said, missed=job.missed)
+            elif strangers and entry.model and entry.model in strangers:
+                job.outcome = _from_stranger(entry.model)
+            elif isinstance(self._read(job, entry), Rated):
+                return True
             job.failed_before = True
         return False
 
     def _read(self, job: Job, reply: Reply) -> Rated | Unrated:
         outcome = read_reply(reply, job.request.question, self.prompter.one_token)
         job.missed = outcome.missed = job.missed or outcome.missed
-        job.outcome = outcome
+        job.outcome, job.model = outcome, reply.model
         return outcome
 
     async def _call(self, jobs: list[Job], errand: Errand, tick: Tick) -> None:

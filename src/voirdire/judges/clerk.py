@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from voirdire.judges.breaker import Breaker
-from voirdire.judges.engine import Failure, Trouble, Usage
+from voirdire.judges.engine import TOO_LARGE, Failure, Reply, Trouble, Usage
 from voirdire.judges.money import Budget
 from voirdire.judges.pacing import Pace
+from voirdire.judges.standing import Standing
 from voirdire.store.journal import Entry, Journal, Spending
 
 History = dict[bytes, list[Entry]]
@@ -52,6 +53,9 @@ class Desk(Protocol):
 
     async def release(self, owner: str) -> None: ...
 
+    async def strangers(self, judge: str, stored: list[str], decide: bool) -> set[str]:
+        """The models whose replies do not count for the judge. See `Standing.strangers`."""
+
     async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
         """Waits for a free slot, and takes up to `most` if more are free. The lowest order goes first.
 
@@ -69,6 +73,7 @@ class Seat:
     identity: str
     pace: Pace
     breaker: Breaker | None
+    standing: Standing | None = None
     spent: Spending = field(default_factory=Spending)
     stopped: Failure | None = None
     calls: set[float] = field(default_factory=set)
@@ -110,6 +115,10 @@ class Clerk:
         self._claims.pop(owner, None)
         if self._broken:
             raise self._broken
+
+    async def strangers(self, judge: str, stored: list[str], decide: bool) -> set[str]:
+        standing = self.seats[judge].standing
+        return standing.strangers(stored, decide) if standing else set()
 
     async def stop(self, judge: str, failure: Failure) -> None:
         seat = self.seats[judge]
@@ -153,8 +162,9 @@ class Clerk:
         seat, loop = self.seats[ticket.judge], asyncio.get_running_loop()
         now, trouble = loop.time(), report.trouble
         seat.calls.discard(ticket.started)
-        # A call that timed out may be billed all the same.
-        cost = ticket.worst_cost if trouble is Trouble.TIMEOUT else report.cost or 0.0
+        # A call whose reply was not awaited, or not read, may be billed all the same.
+        unread = isinstance(report.entry, Failure) and report.entry.cause in ("timeout", TOO_LARGE)
+        cost = ticket.worst_cost if unread else report.cost or 0.0
         self.budget.settle(ticket.worst_cost, cost)
         if ticket.worst_cost:
             for other in self.seats.values():
@@ -171,6 +181,12 @@ class Clerk:
             seat.pace.throttled(ticket.round, len(seat.calls))
         elif trouble is Trouble.TIMEOUT:
             seat.pace.timed_out(ticket.round)
+        if (
+            isinstance(report.entry, Reply)
+            and seat.standing
+            and (why := seat.standing.hear(report.entry.model))
+        ):
+            await self.stop(ticket.judge, why)
         return self._weigh(seat, ticket, report, now)
 
     def abandon(self, ticket: Ticket) -> None:

@@ -1,12 +1,19 @@
 """Engines: the models behind the providers whose replies cost something, and are journaled."""
 
+import sys
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Protocol
 
 from voirdire.judges.protocol import Question, Skipped
+from voirdire.limits import MB
 
 CHARACTERS_A_TOKEN = 4
+REPLY_BYTES = 32 * MB
+"""The most that is read of a reply, once decompressed. Logprobs for 32,768 tokens fit."""
+TOO_LARGE = "too_large"
+_UNSEEN_TOKENS = 500_000
+"""More than any chat template adds to a prompt, and than any model writes or thinks."""
 
 
 @dataclass(slots=True)
@@ -34,10 +41,24 @@ class Usage:
     cache_read: int = 0
     cache_write: int = 0
 
-    @classmethod
-    def guessed(cls, request: Request, reply: "Reply") -> "Usage":
+    def or_guessed(self, request: Request, reply: "Reply") -> "Usage":
+        """Where the server counts nothing, or what cannot be true, a budget must count all the same."""
+        counts = self.input, self.output, self.cache_read, self.cache_write
+        highest = max(counts) - _UNSEEN_TOKENS
+        if self.input and min(counts) >= 0 and (highest < 0 or highest < 4 * request.characters()):
+            return self
         written = len(reply.content or "") + len(reply.thinking or "")
-        return cls(request.characters() // CHARACTERS_A_TOKEN, written // CHARACTERS_A_TOKEN)
+        return Usage(request.characters() // CHARACTERS_A_TOKEN, written // CHARACTERS_A_TOKEN)
+
+
+def token_count(usage: Any, *path: str) -> int:
+    """A count in a reply's `usage`: 0 if there is none, and below 0 if it is no count."""
+    try:
+        for name in path:
+            usage = (usage or {}).get(name)
+        return int(usage or 0)
+    except (ValueError, TypeError, AttributeError, OverflowError):
+        return -sys.maxsize
 
 
 @dataclass(slots=True)

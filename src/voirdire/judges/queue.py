@@ -25,6 +25,8 @@ class Job:
     """The calls that count against `retries`."""
     failed_before: bool = False
     missed: str | None = None
+    model: str | None = None
+    """As named by the reply behind `outcome`."""
     followers: "deque[Job] | None" = None
 
     def lead(self, follower: "Job") -> None:

@@ -55,9 +55,17 @@ class Pins:
         try:
             self._data = json.loads(path.read_bytes()) if path.exists() else empty
         except ValueError:
-            raise VoirdireError(f"{path} is damaged. Restore it, or delete it to pin anew.") from None
-        if self._data["format"] > FORMAT:
-            raise VoirdireError(f"{path} was written by a later voirdire. Upgrade to open it.")
+            self._data = {}
+        match self._data:
+            case {"format": int(number), "pinned": _} if number > FORMAT:
+                raise VoirdireError(f"{path} was written by a later voirdire. Upgrade to open it.")
+            case {"format": int(), "pinned": dict(), "seen": dict()}:
+                pass
+            case _:
+                raise InputError(
+                    f"{path} is damaged, or was not written by voirdire. Restore it, move it away to "
+                    "pin the weights anew, or choose another output folder."
+                )
 
     def measure(self, weights: WeightFiles, thorough: bool = False) -> Sums:
         """A file is read again if anything about it has changed, or if `thorough`."""

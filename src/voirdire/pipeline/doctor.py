@@ -1,10 +1,8 @@
 """`doctor`: is each judge there and sane, are the weights whole, does the sandbox start?"""
 
-import re
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import orjson
 
@@ -16,9 +14,12 @@ from voirdire.judges.bench import Bench
 from voirdire.judges.caller import Caller
 from voirdire.judges.engine import Reply
 from voirdire.judges.judgments import Cell
+from voirdire.judges.model_names import related, same_model
 from voirdire.judges.protocol import Errand, Question
+from voirdire.judges.standing import OTHER_MODEL
 from voirdire.judges.weights import Pins
 from voirdire.pipeline.trial import at_once
+from voirdire.project.judge import Judge
 from voirdire.project.settings import Project
 from voirdire.rubric.criterion import Criterion
 from voirdire.rubric.load import load_rubric
@@ -27,7 +28,6 @@ from voirdire.rubric.rule import rules_of
 from voirdire.samples.read import FIELDS
 from voirdire.text.thinking import split_thinking
 
-_VERSION = re.compile(r"(@\w+|[:-]latest|-\d{4}-?\d\d-?\d\d|([.-](q\d\w*|b?f16))?\.gguf)$")
 _CONTEXT = "The library opens at nine in the morning and closes at six."
 _ANSWERS = {
     "true": "The library opens at nine in the morning.",
@@ -46,10 +46,16 @@ class Finding:
 
 def examine(project: Project, accept: Sequence[str] = ()) -> Iterator[Finding]:
     rubric = load_rubric(project)
+    for name in accept:
+        if name not in project.weights and name not in project.judges:
+            known = [*project.weights, *project.judges]
+            raise InputError(f"There are no weights and no judge {name!r} to accept. {nearest(name, known)}")
     weighed = list(_weights(project, accept))
     yield from weighed
     barred = {f.subject for f in weighed if not f.ok} & {n for n, j in project.judges.items() if j.weights}
     project = at_once(project, (name for name in project.judges if name not in barred))
+    if accepted := [name for name in project.judges if name in accept]:
+        yield from _accept_models(at_once(project, accepted), rubric)
     try:
         yield Finding("sandbox", "starts", True, working_bubblewrap())
     except Undecidable as why:
@@ -70,8 +76,8 @@ def _weights(project: Project, accept: Sequence[str]) -> Iterator[Finding]:
     owners = project.weights | {
         name: judge.weights for name, judge in project.judges.items() if judge.weights
     }
-    for name in set(accept) - owners.keys():
-        raise InputError(f"{name!r} has no weights to accept. {nearest(name, owners)}")
+    if not owners:
+        return
     pins = Pins(project.out.pins)
     for name, weights in owners.items():
         try:
@@ -79,6 +85,16 @@ def _weights(project: Project, accept: Sequence[str]) -> Iterator[Finding]:
         except InputError as error:
             checksum, problem = "", str(error)
         yield Finding(name, "weights", not problem, problem or f"as pinned ({checksum[:12]})")
+
+
+def _accept_models(project: Project, rubric: Rubric) -> Iterator[Finding]:
+    with project.out.locked(), Bench(project, rubric) as bench:
+        changed = {name for name, standing in bench.standings.items() if standing.begin_anew()}
+    for name, judge in project.judges.items():
+        if name in changed:
+            yield Finding(name, "accepted", True, "the next run has it judge everything anew")
+        elif not judge.weights:
+            yield Finding(name, "accepted", None, "no change of its model was seen, so its verdicts stay")
 
 
 def _cases(rubric: Rubric) -> list[Cell]:
@@ -99,7 +115,10 @@ def _judge(
         yield Finding(name, "reachable", False, bench.stopped(name) or rows[0]["reason"])
         return
     yield Finding(name, "reachable", True, "it replies")
-    yield Finding(name, "model", *_same_model(bench.project.judges[name].model, replies[0].model))
+    if (stop := bench.clerk.seats[name].stopped) and stop.cause == OTHER_MODEL:
+        yield Finding(name, "model", False, stop.detail)
+        return
+    yield Finding(name, "model", *_model(bench.project.judges[name], replies[0].model))
     yield Finding(name, "schema", *_obedience(replies, rows, caller.prompter.one_token))
     if all(row["status"] == "rated" for row in rows):
         wrong = [
@@ -110,14 +129,13 @@ def _judge(
         yield Finding(name, "sense", not wrong, wrong[0] if wrong else "two trivial cases are right")
 
 
-def _same_model(wanted: str, served: str | None) -> tuple[bool | None, str]:
+def _model(judge: Judge, served: str | None) -> tuple[bool | None, str]:
     if not served:
-        return True, f"{wanted}, and it names no other"
-    asked, got = (_VERSION.sub("", PurePath(name).name.lower()) for name in (wanted, served))
-    if asked == got:
+        return True, f"{judge.model}, and it names no other"
+    if any(same_model(name, served) for name in (judge.model, *judge.answers_as)):
         return True, served
-    related = asked in got or got in asked
-    return None if related else False, f"asked for {wanted}, but {served} answers. Check `model`"
+    detail = f"asked for {judge.model}, but {served} answers. Check `model`"
+    return None if related(judge.model, served) else False, detail
 
 
 def _obedience(replies: list[Reply], rows: list[dict[str, str]], one_token: bool) -> tuple[bool | None, str]:

@@ -15,19 +15,21 @@ from scipy.special import bdtrc
 from voirdire.analysis.alerts.alert import Alert
 from voirdire.digest import lot
 from voirdire.judges.bench import Bench
+from voirdire.judges.engine import Failure
 from voirdire.judges.judgments import Cell, cells_of
 from voirdire.judges.protocol import Errand
+from voirdire.judges.standing import DRIFT
 from voirdire.pipeline.run import Run
 
 ASKED_AGAIN = 60
 _SAMPLES, _CELLS = 240, 1000
 """How many are searched for judgments that are rated already."""
-_FALSE_ALARM = 0.001
+_FALSE_ALARM, _NO_SIGN, _ANSWERED = 0.001, 0.05, 0.9
 Verdicts = Sequence[str | None]
 
 
 def check_drift(run: Run) -> None:
-    """Adds an alert to the run for each judge that has drifted. The journal's verdicts stay."""
+    """A judge that has drifted gets an alert. Its earlier verdicts stay, and it may add none to them."""
     bench, salt = run.docket.bench, run.summary.run_id
     # A model in this process is known by its weights, and so cannot change unseen.
     served = [name for name, brief in bench.briefs.items() if brief.judge.provider != "local"]
@@ -37,23 +39,48 @@ def check_drift(run: Run) -> None:
     for judge, verdicts in _ask(bench, known, Errand(offline=True)).items():
         if rated := [i for i, verdict in enumerate(verdicts) if verdict is not None][:ASKED_AGAIN]:
             cells[judge], old[judge] = [candidates[i] for i in rated], [verdicts[i] for i in rated]
+    for judge in cells:
+        _bar(bench, judge, None)
     new = _ask(bench, cells, Errand(salt=salt))
     suspects = {judge: cells[judge] for judge in cells if has_drifted(old[judge], new[judge], new[judge])}
-    for judge, third in _ask(bench, suspects, Errand(salt=f"{salt} again")).items():
-        if has_drifted(old[judge], new[judge], third):
-            changed, _ = _odd_ones(old[judge], new[judge], third)
+    suspects |= {judge: cells[judge] for judge in cells if bench.standings[judge].drift}
+    third = new | _ask(bench, suspects, Errand(salt=f"{salt} again"))
+    for judge in cells:
+        standing, three = bench.standings[judge], (old[judge], new[judge], third[judge])
+        if has_drifted(*three):
+            standing.mark_drift(True)
             message = (
-                f"{judge} has drifted: asked again twice, it changed {changed} of {len(third)} earlier "
-                "verdicts both times, which its noise does not explain. Scores now mix old and new "
-                "verdicts. Name an exact version as its model, and it will judge everything anew."
+                f"{judge} has drifted: asked again twice, it changed {_odd_ones(*three)[0]} of "
+                f"{len(cells[judge])} earlier verdicts both times, which its noise does not explain. "
+                "Its earlier verdicts stay, and it gives no new ones. "
+                f"To have it judge everything anew: voirdire doctor --accept {judge}"
             )
-            run.alerts.append(asdict(Alert("drift", message, judge)))
+            run.alerts.append(asdict(Alert(DRIFT, message, judge)))
             run.notify(message)
+        elif standing.drift and _is_as_before(*three):
+            standing.mark_drift(False)
+        _bar(bench, judge, standing.drift)
+
+
+def _bar(bench: Bench, judge: str, why: Failure | None) -> None:
+    """A judge that is barred for another reason stays so."""
+    if (caller := bench.caller(judge)) and (not caller.barred or caller.barred.cause == DRIFT):
+        caller.barred = why
 
 
 def has_drifted(old: Verdicts, new: Verdicts, third: Verdicts) -> bool:
+    return _chance(old, new, third) < _FALSE_ALARM
+
+
+def _is_as_before(old: Verdicts, new: Verdicts, third: Verdicts) -> bool:
+    answered = sum(None not in two for two in zip(new, third, strict=True))
+    return answered >= _ANSWERED * len(old) and _chance(old, new, third) > _NO_SIGN
+
+
+def _chance(old: Verdicts, new: Verdicts, third: Verdicts) -> float:
+    """That an unchanged judge's old verdict is the odd one out this often."""
     changed, wavered = _odd_ones(old, new, third)
-    return changed > 0 and bool(bdtrc(changed - 1, changed + wavered, 1 / 3) < _FALSE_ALARM)
+    return float(bdtrc(changed - 1, changed + wavered, 1 / 3)) if changed else 1.0
 
 
 def _odd_ones(old: Verdicts, new: Verdicts, third: Verdicts) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from voirdire.judges.caller import Caller
+from voirdire.judges.caller import Caller, models_in
 from voirdire.judges.engine import CHARACTERS_A_TOKEN, Usage
 from voirdire.judges.judgments import cells_of, questions_of
 from voirdire.pipeline.run import Run
@@ -45,8 +45,9 @@ def _count(run: Run, caller: Caller, total: Estimate) -> None:
         new = {job.request.key: job for job in jobs if job.outcome is None and job.request.key not in seen}
         seen.update(new)
         history = bench.journal.recall(new)
+        strangers = bench.standings[caller.name].strangers(models_in(history), decide=False)
         for key, job in new.items():
-            if not caller.recall(job, history.get(key, ())):
+            if not caller.recall(job, history.get(key, ()), strangers):
                 total.calls += 1
                 total.input_tokens += job.request.characters() // CHARACTERS_A_TOKEN
     total.output_tokens = total.calls * reply

@@ -14,7 +14,7 @@ TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _EVERY = {"provider", "family", "panel", "sample"}
 _MODEL = _EVERY | {"model", "params", "prompt", "weights", "context_window", "concurrency"}
 _HTTP = _MODEL | {"base_url", "api_key_env", "startup_wait", "timeout", "price"}
-_HTTP |= {"probability", "one_token"}
+_HTTP |= {"probability", "one_token", "answers_as"}
 _TAKES = {
     "vllm": _HTTP | {"engine", "launch"},
     "openai": _HTTP | {"batch"},
@@ -64,6 +64,11 @@ class Price(Strict):
     cached_input: Number | None = Field(None, ge=0)
 
 
+def _free(price: Any) -> Any:
+    """`price: 0` is short for a judge that costs nothing."""
+    return {"input": 0, "output": 0} if re.fullmatch(r"0+([.,]0+)?", str(price)) else price
+
+
 class WeightFiles(Strict):
     path: Many[Location]
     sha256: Text | dict[str, Text] | None = None
@@ -95,7 +100,8 @@ class Judge(Strict):
     timeout: Number = Field(120, gt=0)
     startup_wait: Number = Field(0, ge=0)
     context_window: int | None = Field(None, ge=16)
-    price: Price | None = None
+    price: Annotated[Price, BeforeValidator(_free)] | None = None
+    answers_as: Many[Text] = Field([])
     weights: Weights | None = None
     probability: bool | None = None
     one_token: bool = False

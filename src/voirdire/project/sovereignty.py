@@ -29,16 +29,24 @@ def _within(host: str, networks: Iterable[str]) -> bool:
     return any(address in ipaddress.ip_network(network) for network in networks)
 
 
+def is_vendors(judge: Judge) -> bool:
+    """Ollama forwards the models that it tags `cloud` to its maker's servers."""
+    return judge.hosted or judge.model.endswith((":cloud", "-cloud"))
+
+
+def hosts_outside(judge: Judge, allowed: Iterable[str] = ()) -> list[str]:
+    hosts = (urlsplit(url).hostname or "" for url in judge.base_url)
+    return [host for host in hosts if not is_inside(host, allowed)]
+
+
 def refuse_outside_judges(judges: Mapping[str, Judge], allowed: list[str]) -> None:
     problems = []
     for name, judge in judges.items():
-        # Ollama forwards the models that it tags `cloud` to its maker's servers.
-        if judge.hosted or judge.model.endswith((":cloud", "-cloud")):
+        if is_vendors(judge):
             problems.append(f"the judge {name!r} is hosted by a vendor")
             continue
-        for host in (urlsplit(url).hostname or "" for url in judge.base_url):
-            if not is_inside(host, allowed):
-                where = "neither a loopback nor a private address, nor in allow_hosts"
-                problems.append(f"the judge {name!r} is at {host}, which is {where}")
+        for host in hosts_outside(judge, allowed):
+            where = "neither a loopback nor a private address, nor in allow_hosts"
+            problems.append(f"the judge {name!r} is at {host}, which is {where}")
     if problems:
         raise InputError(f"local_only is set, but {'; '.join(problems)}. Nothing was sent.")

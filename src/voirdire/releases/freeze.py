@@ -3,49 +3,65 @@
 import json
 import re
 import shutil
-import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from voirdire.analysis.restate import restate
-from voirdire.errors import InputError
+from voirdire.errors import InputError, VoirdireError
 from voirdire.files.atomic import replacing, write_text
 from voirdire.files.write import write_table
 from voirdire.gold.labelling import has_unpublished_labels
 from voirdire.project.output import Output
 from voirdire.project.settings import Project
+from voirdire.releases.drafts import draft_of
 from voirdire.releases.layout import FORMAT, MANIFEST, NOTES, Release, folder_for, now
 from voirdire.store.results import Results
 from voirdire.web.report import write_report
 
 
-def freeze(project: Project | Output, name: str, notes: str | None = None) -> Path:
+def freeze(
+    project: Project | Output,
+    name: str,
+    notes: str | None = None,
+    notify: Callable[[str], None] = lambda _: None,
+) -> Path:
     """The release's folder. It appears whole or not at all, and never takes the place of another.
 
-    Labels given since the last run are taken in first. A bare output folder is frozen as it is.
+    It waits for a run that is under way. Labels given since the last run are taken in first. A bare
+    output folder is frozen as it is.
     """
     out = project if isinstance(project, Output) else project.out
     folder = folder_for(out, name)
-    taken = InputError(
-        f"The release {name!r} exists and is never overwritten. Choose another name, or add an --erratum."
-    )
-    if folder.exists():
-        raise taken
-    with Results(out.results) as results:
-        if isinstance(project, Project) and has_unpublished_labels(results, out.gold):
-            restate(project)
-    out.releases.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.releases, prefix=".") as scratch:
-        draft = Release(Path(scratch, name))
+    _refuse_taken(folder)
+    if not out.work.exists():  # no run is under way, and without results the lock is to leave no trace
+        Results(out.results).close()
+    with ExitStack() as held:
+        try:
+            held.enter_context(out.locked())
+        except VoirdireError:
+            notify(f"Waiting for the run that is using {out.folder}.")
+            held.enter_context(out.locked(wait=True))
+        _refuse_taken(folder)
+        with Results(out.results) as results:
+            if isinstance(project, Project) and has_unpublished_labels(results, out.gold):
+                restate(project, locked=True)
+        draft = Release(held.enter_context(draft_of(folder)))
         with replacing(draft.results) as copy:
             shutil.copyfile(out.results, copy)
         with Results(draft.results) as results:
             _fill(draft.folder, results, notes)
         draft.seal()
-        try:
-            draft.folder.rename(folder)
-        except OSError as error:
-            raise taken if folder.exists() else error from None
+        draft.folder.rename(folder)
     return folder
+
+
+def _refuse_taken(folder: Path) -> None:
+    if folder.exists():
+        raise InputError(
+            f"The release {folder.name!r} exists and is never overwritten. "
+            "Choose another name, or add an --erratum."
+        )
 
 
 def _fill(folder: Path, results: Results, notes: str | None) -> None:

@@ -1,7 +1,10 @@
 """What lies where in a release, and its checksums."""
 
 import json
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -61,10 +64,23 @@ class Release:
 
     def add_erratum(self, text: str) -> None:
         """The one change that a release allows. It leaves the frozen files as they are."""
-        if not text.strip():
+        if not (text := text.strip()):
             raise InputError("An erratum needs a text.")
-        with (self.folder / ERRATA).open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"added": now(), "text": text.strip()}, ensure_ascii=False) + "\n")
+        if text not in (erratum["text"] for erratum in self.errata):
+            with (self.folder / ERRATA).open("a", encoding="utf-8", errors="replace") as file:
+                file.write(json.dumps({"added": now(), "text": text}, ensure_ascii=False) + "\n")
+
+    @contextmanager
+    def with_erratum(self, text: str) -> Iterator[None]:
+        """Adds it, and takes it back if the block fails."""
+        path = self.folder / ERRATA
+        size = path.stat().st_size if path.exists() else 0
+        self.add_erratum(text)
+        try:
+            yield
+        except BaseException:
+            os.truncate(path, size) if size else path.unlink()
+            raise
 
     def _checksums(self) -> dict[str, str]:
         files = {p.relative_to(self.folder).as_posix(): p for p in self.folder.rglob("*") if p.is_file()}

@@ -2,11 +2,12 @@
 
 import json
 import shutil
-import tempfile
 from pathlib import Path
 
 from voirdire.errors import InputError
+from voirdire.releases.drafts import draft_of
 from voirdire.releases.layout import Release
+from voirdire.releases.public import PublicResults
 from voirdire.store.results import Results
 from voirdire.web.dossier import dossiers
 from voirdire.web.paging import Page, Row
@@ -23,17 +24,13 @@ def refuse_target(target: Path, releases: Path) -> None:
         raise InputError(f"{target} is not empty. Name a new folder for the site.")
 
 
-def export_site(release: Release, target: Path) -> int:
+def export_site(release: Release, target: Path, name_raters: bool = False) -> int:
     """The number of answers. Files are named by number, since ids and model names can be any text."""
     refuse_target(target, release.folder.parent)
     release.verify()
     target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch,
-        Results(release.results) as results,
-    ):
-        site, title = Path(scratch, "site"), f"Release {release.folder.name}"
+    with draft_of(target) as site, PublicResults(release.results, name_raters) as results:
+        title = f"Release {release.folder.name}"
         for folder in ("answers", "models"):
             (site / folder).mkdir(parents=True)
         by_model = _write_answers(results, site, title)

@@ -3,14 +3,16 @@
 import asyncio
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from aiohttp import WSMsgType, web
 
 from voirdire.digest import code_digest
+from voirdire.errors import InputError, VoirdireError
+from voirdire.judges.caller import Caller
 from voirdire.judges.clerk import Ticket
 from voirdire.judges.engine import Failure
 from voirdire.pipeline.docket import Docket
@@ -20,11 +22,13 @@ from voirdire.remote.wire import CODE, HEARTBEAT_SECONDS, TOKEN, Call, Papers, p
 from voirdire.remote.worker import Line
 from voirdire.rubric.rubric import Rubric
 
+Failed = Callable[[VoirdireError], None]
+
 
 def can_travel(docket: Docket, job: Assignment) -> bool:
     """Whether it takes nothing but calls to a server. All else needs this machine's files."""
     brief = docket.bench.briefs.get(job.judge)
-    if not brief or job.offline or docket.bench.stopped(job.judge):
+    if not brief or job.offline or docket.bench.stopped(job.judge) or docket.bench.standings[job.judge].drift:
         return False
     return brief.judge.provider != "local" and not brief.judge.launch and not brief.judge.batch
 
@@ -38,8 +42,8 @@ def interface_towards(host: str) -> str:
 
 
 @contextmanager
-def switchboard(docket: Docket, interface: str) -> Iterator[Line]:
-    """Listens on the judges' event loop, where the clerk is."""
+def switchboard(docket: Docket, interface: str, failed: Failed = lambda _: None) -> Iterator[Line]:
+    """Listens on the judges' event loop, where the clerk is. `failed` is told of a worker's errors."""
     token, project = secrets.token_urlsafe(32), docket.bench.project
 
     async def connect(request: web.Request) -> web.StreamResponse:
@@ -54,7 +58,7 @@ def switchboard(docket: Docket, interface: str) -> Iterator[Line]:
         websocket = web.WebSocketResponse(heartbeat=HEARTBEAT_SECONDS, max_msg_size=0, compress=False)
         await websocket.prepare(request)
         if job := docket.unfiled(request.match_info["key"]):
-            await _Connection(docket, job, websocket).attend()
+            await _Connection(docket, job, websocket, failed).attend()
         else:  # Dask repeats the finished tasks of a worker that it has lost
             await websocket.send_bytes(packed(None))
         return websocket
@@ -78,8 +82,10 @@ def switchboard(docket: Docket, interface: str) -> Iterator[Line]:
 class _Connection:
     """One worker at one assignment. What it holds when the line drops is taken back."""
 
-    def __init__(self, docket: Docket, job: Assignment, websocket: web.WebSocketResponse) -> None:
-        self.docket, self.job, self.websocket = docket, job, websocket
+    def __init__(
+        self, docket: Docket, job: Assignment, websocket: web.WebSocketResponse, failed: Failed
+    ) -> None:
+        self.docket, self.job, self.websocket, self._failed = docket, job, websocket, failed
         self.clerk = docket.bench.clerk
         self._owners: set[str] = set()
         self._tickets: set[Ticket] = set()
@@ -100,7 +106,7 @@ class _Connection:
     def _papers(self) -> bytes:
         bench, job = self.docket.bench, self.job
         rubric = Rubric([rule for rule in bench.rubric.rules if not rule.check], bench.rubric.templates)
-        brief, identity = bench.briefs[job.judge], bench.identities[job.judge]
+        brief, identity = bench.briefs[job.judge], cast(Caller, bench.providers[job.judge]).engine.identity
         return packed(Papers(brief, identity, rubric, job, self.docket.read(job)))
 
     async def _take(self, calls: list[Call], done: float) -> None:
@@ -147,8 +153,13 @@ class _Connection:
             case "settle":
                 self._tickets.remove(arguments[0])
                 return await self.clerk.settle(*arguments)
+            case "strangers":
+                return await self.clerk.strangers(*arguments)
             case "stop":
                 return await self.clerk.stop(*arguments)
+            case "fail":
+                message, bad_input = arguments
+                return self._failed((InputError if bad_input else VoirdireError)(message))
             case "file":
                 if self.docket.unfiled(self.job.key):
                     await asyncio.to_thread(self.docket.file, self.job, pl.read_ipc(arguments[0]))

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import pickle
 import socket
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from typing import Any
 import aiohttp
 
 from voirdire.digest import code_digest
-from voirdire.errors import VoirdireError
+from voirdire.errors import InputError, VoirdireError
 from voirdire.garbage import rare_collections
 from voirdire.judges.clerk import History, Report, Ticket
 from voirdire.judges.engine import Failure
@@ -59,7 +60,7 @@ class Line:
         ):
             if papers := await _receive(websocket):
                 desk = _RemoteDesk(websocket)
-                work = asyncio.create_task(_work(papers, desk))
+                work = asyncio.create_task(_reporting(papers, desk))
                 listening = asyncio.create_task(desk.listen())
                 first, _ = await asyncio.wait([work, listening], return_when=asyncio.FIRST_COMPLETED)
                 work.cancel()
@@ -79,8 +80,22 @@ async def _receive(websocket: aiohttp.ClientWebSocketResponse) -> Any:
     return pickle.loads(message.data)
 
 
+async def _reporting(papers: Papers, desk: "_RemoteDesk") -> None:
+    """An error may quote a sample, so its text goes the way that the samples came."""
+    try:
+        await _work(papers, desk)
+    except (aiohttp.ClientError, OSError):
+        raise
+    except Exception as error:
+        told = str(error) if isinstance(error, VoirdireError) else f"{_me()} failed. {traceback.format_exc()}"
+        await desk.call("fail", told, isinstance(error, InputError))
+        raise
+
+
 async def _work(papers: Papers, desk: "_RemoteDesk") -> None:
     caller = build_caller(papers.brief, desk)
+    if era := papers.identity.get("era"):
+        caller.engine.identity["era"] = era
     if caller.engine.identity != papers.identity:
         raise VoirdireError(
             f"{_me()} would reach {caller.name} at another address than the run. Give that judge a base_url."
@@ -145,6 +160,9 @@ class _RemoteDesk:
 
     async def release(self, owner: str) -> None:
         await self.call("release", owner)
+
+    async def strangers(self, judge: str, stored: list[str], decide: bool) -> set[str]:
+        return set(await self.call("strangers", judge, stored, decide))
 
     async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
         return list(await self.call("admit", judge, order, worst_cost, most))

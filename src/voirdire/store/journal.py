@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -35,6 +35,19 @@ class Spending:
             self.cost = (self.cost or 0.0) + cost
 
 
+@dataclass
+class Record:
+    """What is known of the model behind a judge."""
+
+    era: int = 0
+    """How often the user has accepted a change of model. From 1 on, it is part of every key."""
+    names: list[str] = field(default_factory=list)
+    """How its replies name it."""
+    doubted: bool = False
+    """Another model has answered for it."""
+    drifted: bool = False
+
+
 def _entry(failed: int, text: str) -> Entry:
     fields = orjson.loads(text)
     return Failure(**fields | {"trouble": Trouble(fields["trouble"])}) if failed else Reply(**fields)
@@ -54,16 +67,19 @@ class Journal:
             yield self._db
 
     def recall(self, keys: Collection[bytes]) -> dict[bytes, list[Entry]]:
-        """Each key's entries, oldest first."""
-        found: dict[bytes, list[Entry]] = {}
+        """Each key's entries. Both the keys and the entries come oldest first."""
+        rows: list[tuple[int, bytes, int, str]] = []
         wanted = sorted(keys)
         with self.transaction() as db:
             for start in range(0, len(wanted), _KEYS_AT_ONCE):
                 some = wanted[start : start + _KEYS_AT_ONCE]
                 marks = ",".join("?" * len(some))
-                query = f"SELECT key, failed, entry FROM tries WHERE key IN ({marks}) ORDER BY key, rowid"
-                for key, failed, text in db.execute(query, some):
-                    found.setdefault(key, []).append(_entry(failed, text))
+                rows += db.execute(
+                    f"SELECT rowid, key, failed, entry FROM tries WHERE key IN ({marks})", some
+                )
+        found: dict[bytes, list[Entry]] = {}
+        for _, key, failed, text in sorted(rows):
+            found.setdefault(key, []).append(_entry(failed, text))
         return found
 
     def record(self, tries: Sequence[tuple[bytes, Entry]], spending: Mapping[str, Spending]) -> None:
@@ -89,6 +105,15 @@ class Journal:
         with self.transaction() as db:
             row = db.execute("SELECT * FROM spending WHERE identity = ?", [identity]).fetchone()
         return Spending(*row[1:]) if row else Spending()
+
+    def record_of(self, identity: str) -> Record:
+        with self.transaction() as db:
+            row = db.execute("SELECT record FROM judges WHERE identity = ?", [identity]).fetchone()
+        return Record(**orjson.loads(row[0])) if row else Record()
+
+    def keep_record(self, identity: str, record: Record) -> None:
+        with self.transaction() as db:
+            db.execute("REPLACE INTO judges VALUES (?, ?)", [identity, orjson.dumps(record).decode()])
 
     def add_run(self, run_id: str, summary: Mapping[str, Any]) -> None:
         with self.transaction() as db:

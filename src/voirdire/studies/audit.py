@@ -5,15 +5,15 @@ import re
 import polars as pl
 
 from voirdire.analysis.briefs import Brief
-from voirdire.errors import InputError, VoirdireError
-from voirdire.files.write import write_table
+from voirdire.errors import InputError
+from voirdire.files.notes import write_own_table
 from voirdire.judges.judgments import cells_of
 from voirdire.judges.protocol import Errand
 from voirdire.project.settings import Project
 from voirdire.stats.intervals import wilson
 from voirdire.store.duck import frame, script
 from voirdire.store.results import Results
-from voirdire.studies.published import some_samples, studying
+from voirdire.studies.published import concluded, problems_of, some_samples, studying
 from voirdire.wording import percent
 
 _LISTED = 30
@@ -39,8 +39,7 @@ def audit(project: Project, judge: str | None = None, n: int = 200, wait: bool =
         samples = some_samples(results, "count(score) > 0", n, project.seed)
         said = bench.ask(judge, cells_of(samples, bench.rubric.rules_for, checks=False), errand).result()
         verdicts = _verdicts(results, judge if judge in voters and len(voters) > 1 else None)
-        if not said["score"].count():
-            raise VoirdireError(f"{judge} rated nothing. {bench.stopped(judge) or 'See `voirdire doctor`'}.")
+        problems = problems_of(bench, {judge: said})
     texts = pl.DataFrame(samples, dict.fromkeys(("sample_id", "question", "answer"), pl.String))
     both = said.select("sample_id", "rule", "reasoning", "quote", auditor="value").join(
         verdicts, on=["sample_id", "rule"], maintain_order="left"
@@ -50,10 +49,11 @@ def audit(project: Project, judge: str | None = None, n: int = 200, wait: bool =
     )
     path = project.out.studies / f"audit-{re.sub(r'[^A-Za-z0-9.-]', '_', judge)}.csv".replace("/", "_")
     listed = conflicts.select("sample_id", "criterion", "panel", "auditor")
-    write_table(listed.hstack(conflicts.select("reasoning", "quote", "question", "answer")), path)
+    path = write_own_table(listed.hstack(conflicts.select("reasoning", "quote", "question", "answer")), path)
     rows = [_row(str(group), part) for (group,), part in both.group_by("group", maintain_order=True)]
-    title = f"{conflicts.height:,} conflicts. All are in {path}, with the reasoning"
-    return [
+    compared = f"{(both['auditor'] != both['panel']).count():,} of {both.height:,} judgments compared"
+    title = f"{conflicts.height:,} conflicts, with {compared}. All are in {path}, with the reasoning"
+    briefs = [
         Brief(
             "audit",
             f"{judge} on {len(samples):,} answers, against {against}",
@@ -62,6 +62,7 @@ def audit(project: Project, judge: str | None = None, n: int = 200, wait: bool =
         ),
         Brief("audit-conflicts", title, listed.columns, [list(row) for row in listed.head(_LISTED).rows()]),
     ]
+    return concluded(briefs, problems)
 
 
 def _verdicts(results: Results, without: str | None) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from voirdire.analysis.briefs import Brief
 from voirdire.errors import InputError, VoirdireError
-from voirdire.files.write import write_table
+from voirdire.files.notes import write_own_table
 from voirdire.judges.bench import Bench
 from voirdire.judges.judgments import Cell, cells_of
 from voirdire.judges.protocol import Errand
@@ -16,7 +16,7 @@ from voirdire.project.settings import Project
 from voirdire.samples.read import Sample
 from voirdire.stats.intervals import wilson
 from voirdire.studies.changes import FAULTS, HARMLESS, Victim
-from voirdire.studies.published import some_samples, studying
+from voirdire.studies.published import concluded, problems_of, some_samples, studying
 from voirdire.wording import percent
 
 CAVEAT = (
@@ -43,16 +43,16 @@ def probe(
         )
         asked = {name: bench.ask(name, before + after) for name in names}
         said = {name: future.result() for name, future in asked.items()}
-        stable = [_stability(bench, name, before, said[name].head(len(before)), repeats) for name in names]
-        if not any(rows["score"].count() for rows in said.values()):
-            raise VoirdireError("No judge rated anything. See `voirdire doctor`.")
+        again = {name: _repeated(bench, name, before, repeats) for name in names}
+        problems = problems_of(bench, {name: pl.concat([said[name], *again[name]]) for name in names})
+    stable = [[name, _stability(said[name].head(len(before)), again[name])] for name in names]
     about = pl.DataFrame([(s["change"], s["answer"]) for s, _ in after], ["change", "answer"], orient="row")
     found = pl.concat(
         _reactions(name, rows.head(len(before)), rows.tail(len(after)).hstack(about))
         for name, rows in said.items()
     )
-    write_table(found, path := project.out.studies / "probe.csv")
-    return [
+    path = write_own_table(found, project.out.studies / "probe.csv")
+    briefs = [
         Brief(
             "probe-faults",
             f"Planted faults caught. {CAVEAT}",
@@ -72,6 +72,7 @@ def probe(
             stable,
         ),
     ]
+    return concluded(briefs, problems)
 
 
 def _changed(originals: list[Sample], seed: int) -> list[Sample]:
@@ -113,9 +114,12 @@ def _shares(found: pl.DataFrame, changes: dict[str, Any], column: str, judges: l
     ]
 
 
-def _stability(bench: Bench, judge: str, cells: list[Cell], first: pl.DataFrame, repeats: int) -> list[Any]:
+def _repeated(bench: Bench, judge: str, cells: list[Cell], repeats: int) -> list[pl.DataFrame]:
+    return [bench.ask(judge, cells, Errand(salt=f"repeat {n}")).result() for n in range(1, repeats)]
+
+
+def _stability(first: pl.DataFrame, later: list[pl.DataFrame]) -> str:
     same = first["value"] == first["value"]
-    for repeat in range(1, repeats):
-        again = bench.ask(judge, cells, Errand(salt=f"repeat {repeat}")).result()
+    for again in later:
         same &= again["value"] == first["value"]
-    return [judge, _share(same) if repeats > 1 else "-"]
+    return _share(same) if later else "-"

@@ -79,7 +79,7 @@ class BatchEngine(HttpEngine):
         if isinstance(answer, Exception):
             raise replace(answer) if isinstance(answer, Failure) else answer
         reply, usage = answer
-        return reply, usage if usage.input else Usage.guessed(request, reply)
+        return reply, usage.or_guessed(request, reply)
 
     def _enter(self, request: Request) -> asyncio.Future[Answer]:
         future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()

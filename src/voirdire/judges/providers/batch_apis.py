@@ -1,20 +1,26 @@
 """The batch APIs of OpenAI and Anthropic. They raise what the vendors' SDKs raise."""
 
-from collections.abc import Collection
+import re
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Protocol
+from urllib.parse import quote
 
 import httpx2
 import orjson
 
-from voirdire.judges.engine import Failure, Trouble
+from voirdire.judges.engine import REPLY_BYTES, Failure, Trouble
 from voirdire.judges.providers.batch_ledger import Batch
+from voirdire.judges.providers.failures import too_large
 
 Result = tuple[int, bytes] | Failure
 """The status and body that an ordinary call would have had, or why there are none."""
 EXPIRED = Failure(Trouble.PASSING, "expired", "the batch ended without a result for this request")
 CANCELLED = Failure(Trouble.FATAL, "cancelled", "its batch was cancelled at the vendor. Run again to resend")
 _CLOCKS_DIFFER = 3600
+_CUSTOM_ID = re.compile(rb'"custom_id"\s*:\s*"([\w-]{1,64})"')
+_LINE_END = 4096
 _ERROR_STATUS = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -63,8 +69,32 @@ class BatchApi(Protocol):
         """None while the batch runs."""
 
 
-def _rows(content: bytes) -> list[Any]:
-    return [orjson.loads(line) for line in content.splitlines() if line.strip()]
+async def _results(client: Any, path: str, result_of: Callable[[Any], Result]) -> dict[str, Result]:
+    """A file of results, by custom id."""
+    results: dict[str, Result] = {}
+    reply = await client.get(path, cast_to=httpx2.Response, stream=True)
+    async with aclosing(reply.aiter_bytes()) as chunks:
+        async for line in _lines(chunks):
+            if len(line) > REPLY_BYTES:
+                named = _CUSTOM_ID.search(line[:_LINE_END] + line[-_LINE_END:])
+                results[named[1].decode() if named else f"line {len(results)}"] = too_large()
+            elif line.strip():
+                row = orjson.loads(line)
+                results[row["custom_id"]] = result_of(row)
+    return results
+
+
+async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytearray]:
+    """A line that is longer than REPLY_BYTES loses its middle, and is still longer."""
+    line = bytearray()
+    async for chunk in chunks:
+        first, *others = chunk.split(b"\n")
+        line += first
+        del line[REPLY_BYTES:-_LINE_END]
+        for start in others:
+            yield line
+            line = bytearray(start)
+    yield line
 
 
 class OpenAIBatches:
@@ -110,11 +140,13 @@ class OpenAIBatches:
             return None
         not_run = CANCELLED if batch.status == "cancelled" else EXPIRED
         ending = Ending(otherwise=not_run)
+
+        def result_of(row: Any) -> Result:
+            response = row.get("response")
+            return (response["status_code"], orjson.dumps(response["body"])) if response else not_run
+
         for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
-            for row in _rows((await self.client.files.content(file_id)).content):
-                response = row.get("response")
-                result = (response["status_code"], orjson.dumps(response["body"])) if response else not_run
-                ending.results[row["custom_id"]] = result
+            ending.results |= await _results(self.client, f"/files/{quote(file_id, '')}/content", result_of)
         return ending
 
 
@@ -155,14 +187,14 @@ class AnthropicBatches:
         if batch.archived_at:
             return Ending()
         # Not `results_url`: the key goes to the judge's own address and no other.
-        reply = await self.client.get(f"{self._PATH}/{remote_id}/results", cast_to=httpx2.Response)
-        rows = _rows(reply.content)
-        if len(rows) < sum(batch.request_counts.to_dict().values()):
+        results = await _results(self.client, f"{self._PATH}/{remote_id}/results", self._result)
+        if len(results) < sum(batch.request_counts.to_dict().values()):
             raise ValueError("the results are cut short")
-        return Ending({row["custom_id"]: self._result(row["result"]) for row in rows})
+        return Ending(results)
 
     @staticmethod
-    def _result(result: Any) -> Result:
+    def _result(row: Any) -> Result:
+        result = row["result"]
         if result["type"] == "succeeded":
             return 200, orjson.dumps(result["message"])
         if result["type"] == "errored":

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import httpx2
+
 from voirdire.judges.engine import Failure, Trouble
 from voirdire.judges.providers.batch_apis import BatchApi, Ending
 from voirdire.judges.providers.batch_ledger import Batch, Ledger
@@ -165,7 +167,7 @@ class Courier:
                 details = why.trouble, why.cause, why.detail, why.retry_after, why.said
                 raise Refusal(*details, reply.status_code) from None
             raise
-        except (self.sdk.APIConnectionError, TimeoutError) as error:
+        except (self.sdk.APIConnectionError, httpx2.RequestError, TimeoutError) as error:
             raise unreachable(self.url, error) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise Failure(Trouble.PASSING, "server", "the batch API's reply cannot be read") from None

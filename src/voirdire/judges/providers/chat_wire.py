@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from voirdire.digest import digest
-from voirdire.judges.engine import Reply, Request, Usage
+from voirdire.judges.engine import Reply, Request, Usage, token_count
 from voirdire.judges.prompt import schema, tokens
 from voirdire.project.judge import Judge
 from voirdire.rubric.rule import Rule
@@ -70,7 +70,7 @@ class ChatWire:
 
     def reply(self, data: Any) -> tuple[Reply, Usage]:
         choice = data["choices"][0]
-        message, counted = choice["message"], data.get("usage") or {}
+        message, counted = choice["message"], data.get("usage")
         content = message.get("content")
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
@@ -85,12 +85,11 @@ class ChatWire:
         if logprobs := choice.get("logprobs"):
             with suppress(LookupError, TypeError, AttributeError):  # the verdict stands without them
                 reply.odds = self._odds(logprobs["content"])
-        details = counted.get("prompt_tokens_details") or {}
         return reply, Usage(
-            int(counted.get("prompt_tokens") or 0),
-            int(counted.get("completion_tokens") or 0),
-            int(details.get("cached_tokens") or 0),
-            int(details.get("cache_write_tokens") or 0),
+            token_count(counted, "prompt_tokens"),
+            token_count(counted, "completion_tokens"),
+            token_count(counted, "prompt_tokens_details", "cached_tokens"),
+            token_count(counted, "prompt_tokens_details", "cache_write_tokens"),
         )
 
     def _odds(self, steps: list[Any]) -> dict[str, float] | None:

@@ -9,7 +9,8 @@ from typing import Any
 
 import orjson
 
-from voirdire.judges.engine import Failure, Trouble
+from voirdire.judges.engine import REPLY_BYTES, TOO_LARGE, Failure, Trouble
+from voirdire.limits import MB
 
 LONGEST_WAIT = 120.0
 _BILLING = re.compile(
@@ -87,6 +88,11 @@ def _meaning(status: int, text: str, key_env: str | None) -> Failure:
     if _UNSUPPORTED.search(text):
         return fatal("parameter", "the server rejects a parameter. Check `params`")
     return _rejected(status)
+
+
+def too_large() -> Failure:
+    detail = f"the reply is over the limit of {REPLY_BYTES // MB} MB. Is that a judge's address?"
+    return Failure(Trouble.REJECTED, TOO_LARGE, detail)
 
 
 def _rejected(status: int) -> Failure:

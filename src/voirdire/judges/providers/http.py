@@ -11,16 +11,17 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from voirdire.judges.engine import Failure, Reply, Request, Trouble, Usage
+from voirdire.judges.engine import REPLY_BYTES, Failure, Reply, Request, Trouble, Usage
 from voirdire.judges.prompt import Prompter, options
 from voirdire.judges.protocol import Question
 from voirdire.judges.providers.chat_wire import ChatWire
-from voirdire.judges.providers.failures import classify
+from voirdire.judges.providers.failures import classify, too_large
 from voirdire.judges.providers.messages_wire import MessagesWire
 from voirdire.judges.providers.server_facts import llama_slots, ollama_window
 from voirdire.judges.providers.transport import Direct, Transport, Vendor
 from voirdire.judges.providers.window import OLLAMA_LEAST, check_fits, check_uncut
 from voirdire.project.judge import TOKEN_LIMITS, VENDOR_KEYS, Judge
+from voirdire.project.sovereignty import is_loopback
 
 _VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _FIRST_LIMIT, _OLLAMA_PORT, _SHUNNED_SECONDS, _PROPS_SECONDS = 1024, 11434, 3.0, 5.0
@@ -36,11 +37,27 @@ class Replica:
     asked_for_slots: asyncio.Future[None] | None = None
 
 
+def _usual_address(vendor: str) -> str:
+    return (os.environ.get(f"{vendor.upper()}_BASE_URL") or _VENDOR_URLS[vendor]).rstrip("/")
+
+
+def _key_variable(judge: Judge) -> str | None:
+    """Unless the config names it, a vendor's key goes only to the vendor, or stays on this machine."""
+    if judge.api_key_env or not judge.hosted:
+        return judge.api_key_env
+    usual, own = urlsplit(_usual_address(judge.provider)), urlsplit(_VENDOR_URLS[judge.provider]).netloc
+    for url in map(urlsplit, judge.base_url):
+        host = url.hostname or ""
+        vendors = url.scheme == "https" and f".{host}".endswith(f".{own}")
+        if not (vendors or url[:2] == usual[:2] or is_loopback(host)):
+            return None
+    return VENDOR_KEYS[judge.provider]
+
+
 def _addresses(judge: Judge) -> list[str]:
     urls = list(judge.base_url)
     if judge.hosted and not urls:
-        named = os.environ.get(f"{judge.provider.upper()}_BASE_URL")
-        urls = [(named or _VENDOR_URLS[judge.provider]).rstrip("/")]
+        urls = [_usual_address(judge.provider)]
     if judge.provider == "anthropic":
         return [url.removesuffix("/v1") for url in urls]
     return [url if urlsplit(url).path else f"{url}/v1" for url in urls]
@@ -78,7 +95,7 @@ class HttpEngine:
         }
         if judge.one_token and judge.engine:  # it decides whether the token is constrained
             self.identity["engine"] = judge.engine
-        self.key_env = judge.api_key_env or VENDOR_KEYS.get(judge.provider)
+        self.key_env = _key_variable(judge)
         self.replicas: list[Replica] = []
         self._key: str | None = None
         self._window = judge.context_window
@@ -92,10 +109,13 @@ class HttpEngine:
     def prompt(self, request: Request) -> str:
         return f"{request.parts[0]}\n\n{''.join(request.parts[1:])}"
 
+    def key(self) -> str | None:
+        return os.environ.get(self.key_env or "", "").strip() or None
+
     async def open(self) -> None:
         judge = self.judge
-        self._key = os.environ.get(self.key_env or "", "").strip() or None
-        if not self._key and (judge.api_key_env or self.urls[0] in _VENDOR_URLS.values()):
+        self._key = self.key()
+        if not self._key and self.key_env and (judge.api_key_env or self.urls[0] in _VENDOR_URLS.values()):
             raise Failure(Trouble.FATAL, "key", f"there is no API key. Set {self.key_env}")
         if self._key and not (self._key.isascii() and self._key.isprintable()):
             raise Failure(Trouble.FATAL, "key", f"the API key in {self.key_env} holds odd characters")
@@ -169,9 +189,7 @@ class HttpEngine:
             if not replica.asked_for_slots:
                 replica.asked_for_slots = asyncio.ensure_future(self._learn_slots(replica, replica.transport))
             await asyncio.shield(replica.asked_for_slots)
-        if not result[1].input:  # the server counts nothing, but a budget must
-            result = result[0], Usage.guessed(request, result[0])
-        return result
+        return result[0], result[1].or_guessed(request, result[0])
 
     def _forgo_logprobs(self, failure: Failure) -> bool:
         """Logprobs that nobody asked for are no reason to lose a judge."""
@@ -182,6 +200,8 @@ class HttpEngine:
         return False
 
     def read(self, status: int, headers: Mapping[str, str], body: bytes) -> tuple[Reply, Usage]:
+        if status == 200 and len(body) > REPLY_BYTES:
+            raise too_large()
         if self._key and len(self._key) >= 8:
             body = body.replace(self._key.encode(), b"[key]")
         if status == 200:

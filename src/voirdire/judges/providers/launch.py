@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import shutil
 import tempfile
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from voirdire.files.notes import start_note
 from voirdire.guard import Guarded, free_port
 from voirdire.judges.engine import Failure, Reply, Request, Trouble, Usage
 from voirdire.judges.prompt import Prompter
@@ -69,7 +71,12 @@ class LaunchedEngine(HttpEngine):
         self.identity["launch"] = recipe.identity
         self._life: asyncio.Task[None] | None = None
         self._up = False
+        self._made_key = secrets.token_urlsafe(32)
         self._sending, self._last_used = 0, 0.0
+
+    def key(self) -> str | None:
+        """Without a key, every user of this machine could call the server."""
+        return super().key() if self.key_env else self._made_key
 
     async def open(self) -> None:
         while not self._up:
@@ -124,7 +131,9 @@ class LaunchedEngine(HttpEngine):
         if not (found := shutil.which(program)):
             raise _fatal(f"the program {program} was not found. Install it, or put it on the PATH")
         environment = self.recipe.environment(self.judge.api_key_env, self.pad.other_keys)
-        server = Guarded([found, *arguments], self.pad.log, environment)
+        if key := self.key():
+            environment |= {"VLLM_API_KEY": key, "LLAMA_API_KEY": key}
+        server = Guarded([found, *arguments], start_note(self.pad.log), environment, append=True)
         try:
             yield server
         finally:

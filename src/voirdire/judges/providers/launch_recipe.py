@@ -42,8 +42,6 @@ class Recipe:
             for name, value in os.environ.items()
             if name == own_key or not (name in other_keys or _NOT_ITS_BUSINESS.fullmatch(name))
         }
-        if key := kept.get(own_key or "", "").strip():
-            kept |= {"VLLM_API_KEY": key, "LLAMA_API_KEY": key}
         quiet = {name: value for name, value in telemetry.OFF.items() if not name.startswith("PREFECT_")}
         return {"VLLM_HOST_IP": HOST} | kept | quiet | self.settings
 

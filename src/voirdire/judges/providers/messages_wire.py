@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from voirdire.judges.engine import Reply, Request, Usage
+from voirdire.judges.engine import Reply, Request, Usage, token_count
 from voirdire.judges.prompt import schema
 from voirdire.project.judge import Judge
 
@@ -44,10 +44,11 @@ class MessagesWire:
         return body
 
     def reply(self, data: Any) -> tuple[Reply, Usage]:
-        stop, counted = data["stop_reason"], data.get("usage") or {}
+        stop, counted = data["stop_reason"], data.get("usage")
         text = "".join(block["text"] for block in data["content"] if block["type"] == "text")
-        read = int(counted.get("cache_read_input_tokens") or 0)
-        written = int(counted.get("cache_creation_input_tokens") or 0)
-        fresh, output = int(counted.get("input_tokens") or 0), int(counted.get("output_tokens") or 0)
-        reply = Reply(text, _FINISH.get(stop) or str(stop), model=data.get("model"))
+        read = token_count(counted, "cache_read_input_tokens")
+        written = token_count(counted, "cache_creation_input_tokens")
+        fresh, output = token_count(counted, "input_tokens"), token_count(counted, "output_tokens")
+        model = named if isinstance(named := data.get("model"), str) else None
+        reply = Reply(text, _FINISH.get(stop) or str(stop), model=model)
         return reply, Usage(fresh + read + written, output, read, written)

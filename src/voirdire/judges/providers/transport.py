@@ -1,14 +1,15 @@
-"""Getting bytes to a server and back. Redirects are never followed."""
+"""Getting bytes to a server and back. Redirects are never followed, and no reply fills the memory."""
 
 import asyncio
 import importlib
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, Mapping
+from contextlib import aclosing
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import orjson
 
-from voirdire.judges.engine import Failure, Trouble
+from voirdire.judges.engine import REPLY_BYTES, Failure, Trouble
 from voirdire.project.sovereignty import is_inside
 
 Response = tuple[int, Mapping[str, str], bytes]
@@ -23,6 +24,16 @@ class Transport(Protocol):
 def unreachable(url: str, error: BaseException) -> Failure:
     detail = f"no reply from {urlsplit(url).netloc} ({type(error).__name__}). Is the server up?"
     return Failure(Trouble.UNREACHABLE, "connection", detail)
+
+
+async def _bounded(chunks: AsyncIterable[bytes]) -> bytes:
+    """The whole body, or else just enough of it to be longer than REPLY_BYTES."""
+    read, size = [], 0
+    async for chunk in chunks:
+        read.append(chunk)
+        if (size := size + len(chunk)) > REPLY_BYTES:
+            break
+    return b"".join(read)
 
 
 class Direct:
@@ -48,7 +59,7 @@ class Direct:
     async def call(self, method: str, url: str, data: bytes | None = None) -> Response:
         try:
             async with self._session.request(method, url, data=data, allow_redirects=False) as reply:
-                return reply.status, reply.headers, await reply.read()
+                return reply.status, reply.headers, await _bounded(reply.content.iter_any())
         except self._errors as error:
             raise unreachable(url, error) from None
 
@@ -63,7 +74,22 @@ class Vendor:
         import httpx2
 
         self.sdk, self._raw = sdk, httpx2.Response
-        http = sdk.DefaultAioHttpClient(
+
+        class Bounded(sdk.DefaultAioHttpClient):  # type: ignore[misc]
+            """The SDK would read any body whole. A batch's results are left to be read line by line."""
+
+            async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+                reply: httpx2.Response = await super().send(request, **options | {"stream": True})
+                if reply.is_success and request.url.path.endswith(("/content", "/results")):
+                    return reply
+                async with aclosing(reply.aiter_bytes()) as chunks:
+                    body = await _bounded(chunks)
+                reply.headers.pop("content-encoding", None)
+                return httpx2.Response(
+                    reply.status_code, headers=reply.headers, content=body, request=request
+                )
+
+        http = Bounded(
             follow_redirects=False,
             trust_env=not is_inside(urlsplit(url).hostname or "", ()),
             limits=httpx2.Limits(max_connections=2048, max_keepalive_connections=1024),
