@@ -9,6 +9,8 @@ _PREFECT_HOME = tempfile.TemporaryDirectory(prefix="voirdire-prefect-", ignore_c
 os.environ["PREFECT_HOME"] = _PREFECT_HOME.name
 for _name in (
     "PREFECT_API_URL",
+    "PREFECT_API_AUTH_STRING",
+    "PREFECT_SERVER_API_AUTH_STRING",
     "OPENAI_API_KEY",
     "ANTHROPIC_API_KEY",
     "OPENAI_BASE_URL",

@@ -9,12 +9,12 @@ import subprocess
 import sys
 from contextlib import closing, contextmanager
 
-import httpx
 import pytest
 
 from benchmarks import workload
 from benchmarks.simulator import truth
 from tests.judges.mock import project, wrong_judgments
+from tests.serving import Api
 from tests.support import ROOT, VOIRDIRE, cli, score, simulator, wait_until, write_project
 from voirdire.store.results import Results
 
@@ -96,7 +96,7 @@ def test_ctrl_c_stops_and_says_how_to_go_on(tmp_path, mock, request, moment):
 
 def shard_is_running(config):
     def listed(kind, **filters):
-        return httpx.post(f"{os.environ['PREFECT_API_URL']}/{kind}/filter", json=filters, timeout=60).json()
+        return Api(os.environ["PREFECT_API_URL"])(f"{kind}/filter", filters)
 
     ids = [run["id"] for run in listed("flow_runs") if run["parameters"].get("config") == str(config)]
     return ids and any("shard" in t["name"] for t in listed("task_runs", flow_runs={"id": {"any_": ids}}))

@@ -58,7 +58,7 @@ def main() -> None:
         with rare_collections():
             app(prog_name="voirdire")
     except SystemExit as ending:
-        if ending.code == Exit.INTERRUPTED:
+        if ending.code == Exit.INTERRUPTED or (ending.code and interrupts):
             _stop()
         raise
     except BaseException as error:

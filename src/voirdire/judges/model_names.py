@@ -2,36 +2,40 @@
 
 import re
 from functools import lru_cache
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-_DATE = re.compile(r"[-@_](20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
-_PACKAGING = re.compile(
-    r"@\w+$|-\d{5}-of-\d{5}|(?<![a-z0-9])(i?q\d(_[a-z0-9]{1,3})*|b?f(p?\d+)|int[48]|[48]bit)(?![a-z0-9])"
-)
-_FILLERS = {"latest", "instruct", "it", "meta", "model", "hf", "ggml", "gguf", "awq", "gptq", "mlx"}
+_DATE = r"[-@_]20\d\d-?\d\d-?\d\d(?!\d)"
+_REVISION = r"@\w+$"
+_QUANTISATION = r"(?<![a-z0-9])(i?q\d(_[a-z0-9]{1,3})*|b?fp?\d+|int[48]|[48]bit|awq|gptq)(?![a-z0-9])"
+_SPLIT_FILE = r"-\d{5}-of-\d{5}"
+_FILLERS = {"latest", "model", "ggml", "gguf"}
 
 
 class _Name(NamedTuple):
     words: tuple[str, ...]
-    date: str | None
+    details: tuple[str, ...]
+    """The date, revision and quantisation. Each may be empty."""
 
 
 @lru_cache(maxsize=1024)
 def _read(name: str) -> _Name:
-    """The last part of a path that says anything: a file may be called just `model.gguf`."""
-    for part in reversed(PurePosixPath(name.lower().replace("\\", "/")).parts):
-        date = _DATE.search(part)
-        words = re.findall(r"[^\W\d_]+|\d+", _PACKAGING.sub("-", _DATE.sub("", part)))
+    """From the last part of a path that says anything: a file may be called just `model.gguf`."""
+    for part in reversed(PureWindowsPath(name.lower()).parts):
+        details = []
+        for pattern in (_DATE, _REVISION, _QUANTISATION):
+            details.append(re.sub(r"[\W_]", "", "".join(found[0] for found in re.finditer(pattern, part))))
+            part = re.sub(pattern, "", part)
+        words = re.findall(r"[^\W\d_]+|\d+", re.sub(_SPLIT_FILE, "", part))
         if telling := tuple(word for word in words if word not in _FILLERS):
-            return _Name(telling, date and "".join(date.groups()))
-    return _Name((name.lower(),), None)
+            return _Name(telling, tuple(details))
+    return _Name((name.lower(),), ("", "", ""))
 
 
 def same_model(one: str, other: str) -> bool:
-    """Folder, case, punctuation and quantisation do not count. A date counts if both names have one."""
+    """Folder, case and punctuation do not count. A date, revision or quantisation does if both have one."""
     a, b = _read(one), _read(other)
-    return a.words == b.words and (a.date == b.date or not (a.date and b.date))
+    return a.words == b.words and all(x == y for x, y in zip(a.details, b.details, strict=True) if x and y)
 
 
 def related(one: str, other: str) -> bool:

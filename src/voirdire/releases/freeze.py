@@ -14,7 +14,7 @@ from voirdire.files.write import write_table
 from voirdire.gold.labelling import has_unpublished_labels
 from voirdire.project.output import Output
 from voirdire.project.settings import Project
-from voirdire.releases.drafts import draft_of
+from voirdire.files.drafts import draft_of
 from voirdire.releases.layout import FORMAT, MANIFEST, NOTES, Release, folder_for, now
 from voirdire.store.results import Results
 from voirdire.web.report import write_report

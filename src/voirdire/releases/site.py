@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from voirdire.errors import InputError
-from voirdire.releases.drafts import draft_of
+from voirdire.files.drafts import draft_of
 from voirdire.releases.layout import Release
 from voirdire.releases.public import PublicResults
 from voirdire.store.results import Results

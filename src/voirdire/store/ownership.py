@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 
 from voirdire.errors import InputError, VoirdireError
+from voirdire.files.drafts import remove_dead_drafts
 from voirdire.project.output import Output
 from voirdire.store.results import Results
 
@@ -50,3 +51,4 @@ def remove_work_files(out: Output, but: Collection[Path]) -> None:
     for path in set(out.work.iterdir()) - set(but):
         if _WORK_FILE.fullmatch(path.name):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
+    remove_dead_drafts(out.releases)
