@@ -99,7 +99,7 @@ def _await_start(server: Guarded, url: str) -> None:
     while not (is_up(url) and server.running()):
         if not server.running() or time.monotonic() > deadline:
             why = f"was not ready within {_STARTUP_SECONDS} s" if server.running() else "ended"
-            stem = f"voirdire-failed-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+            stem = f"voirdire-failed-{time.strftime('%Y%m%d-%H%M%S')}-{urlsplit(url).port}"
             kept = server.log.rename(server.log.with_stem(stem))
             raise VoirdireError(f"The Prefect server did not start: it {why}. See {kept}.")
         time.sleep(0.05)

@@ -5,8 +5,9 @@ import pytest
 
 from benchmarks import workload
 from benchmarks.simulator import truth
+from tests.judges.mock import PLAIN, rows, serving
 from tests.support import cli, score, write_project
-from voirdire.errors import InputError
+from voirdire.errors import InputError, VoirdireError
 from voirdire.project.settings import load_project
 from voirdire.studies.audit import audit
 from voirdire.studies.changes import FAULTS, Victim
@@ -58,3 +59,37 @@ def test_faults_are_planted_in_german_too():
     assert FAULTS["negation"](victim) == "Die Halle in Ulm ist nicht ab 9 Uhr offen."
     assert FAULTS["changed number"](victim) == "Die Halle in Ulm ist ab 34 Uhr offen."
     assert "Ulm" not in FAULTS["changed name"](victim) and FAULTS["other question"](victim) is None
+
+
+@pytest.mark.parametrize("command", [("audit", "--judge", "auditor"), ("probe", "--judge", "auditor")])
+def test_a_judge_that_stops_makes_a_study_fall_short(tmp_path, command):
+    with serving() as mock:
+        judges = {"first": mock.judge(), "auditor": mock.judge(model="b", panel=False, sample=0)}
+        score(write_project(tmp_path, rows(20), PLAIN, judges=judges))
+        mock.reply = lambda call: call.verdict() if len(mock.calls) <= 27 else (402, {})
+        done = cli(*command, cwd=tmp_path)
+    assert done.returncode == 3 and "auditor stopped" in done.stderr and "out of credit" in done.stderr
+    assert "studies" in done.stdout
+
+
+def test_an_audit_with_many_unrated_falls_short(tmp_path, sim):
+    judges = {"kind": sim.judge("yes"), "auditor": sim.judge("patchy", panel=False, sample=0)}
+    samples = [workload.sample(n) for n in range(20)]
+    score(config := write_project(tmp_path, samples, ASK, judges=judges, retries=0))
+    with pytest.raises(VoirdireError, match="rated 18 of 20 judgments, under min_coverage") as error:
+        audit(load_project(config), "auditor")
+    assert error.value.exit_code == 3 and "18 of 20 judgments compared" in error.value.briefs[1].title
+
+
+def test_a_study_replaces_its_own_table_and_never_the_users(tmp_path, sim):
+    judges = {"kind": sim.judge("yes"), "b": sim.judge()}
+    score(config := write_project(tmp_path, rows(4), ASK, judges=judges, output="."))
+    (tmp_path / "studies").mkdir()
+    theirs = [tmp_path / "studies" / name for name in ("audit-b.csv", "probe.csv")]
+    for path in theirs:
+        path.write_text("sample_id,mine\n")
+    for _ in range(2):
+        assert "audit-b-2.csv" in audit(load_project(config), "b")[1].title
+    probe(load_project(config), 1, repeats=1)
+    assert [path.read_text() for path in theirs] == ["sample_id,mine\n"] * 2
+    assert len(list((tmp_path / "studies").iterdir())) == 4

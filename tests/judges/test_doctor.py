@@ -145,3 +145,11 @@ def test_files_without_an_expected_checksum_are_pinned(tmp_path, weights):
 
 def test_missing_weights_are_a_finding(tmp_path, mock):
     assert amiss(project(tmp_path, mock.judge(weights="nowhere"))) == {"weights": False}
+
+
+@pytest.mark.parametrize("text", ['{"layer": [0.5]}', "[1]", '{"format": 1}', "mine"])
+def test_a_weights_json_of_the_users_is_never_replaced(tmp_path, mock, weights, text):
+    (tmp_path / "weights.json").write_text(text)
+    with pytest.raises(InputError, match="not written by voirdire"):
+        tried(tmp_path, mock.judge(weights="model"), output=".")
+    assert (tmp_path / "weights.json").read_text() == text

@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks import workload
 from tests.judges.mock import PLAIN, PROVIDERS, project, rows, tried, wrong_judgments
+from tests.released import released_project
 from tests.support import cli, score, write_project
 from voirdire.errors import VoirdireError
 from voirdire.store.journal import Journal
@@ -141,3 +142,8 @@ def test_try_prints_prompts_and_verdicts_and_the_run_reuses_them(tmp_path, mock)
     assert done.stdout.count("requirement #c0#") == done.stdout.count("reasoning: So.") == 2
     assert not (tmp_path / "results" / "results.duckdb").exists()
     assert score(config)[0].calls == 3
+
+
+def test_the_journal_of_the_first_version_answers_everything(tmp_path):
+    summary, _ = score(released_project(tmp_path))
+    assert (summary.exit_code, summary.calls, summary.unrated) == (0, 0, 0)

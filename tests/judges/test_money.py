@@ -14,6 +14,7 @@ from voirdire.project.settings import load_project
 
 PRICE = {"input": 10, "output": 100, "cached_input": 1}
 CALL = (100 * 10 + 40 * 100) / 1e6
+_CHAT_COUNTS = "prompt_tokens", "completion_tokens"
 
 
 def estimated(config):
@@ -93,3 +94,39 @@ def test_a_budget_holds_where_the_server_counts_no_tokens(tmp_path, mock):
 def test_a_budget_needs_a_price(tmp_path, mock):
     with pytest.raises(InputError, match="no known price"):
         tried(tmp_path, mock.judge("openai", "no-such-model"), budget=1)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"base_url": "https://judge.invalid/v1"},
+        {"base_url": ["http://localhost:1", "http://203.0.113.5"]},
+        {"model": "gpt-oss:120b-cloud"},
+    ],
+    ids=str,
+)
+def test_a_budget_needs_the_price_of_any_judge_outside(tmp_path, mock, keys):
+    """An estimate asks nobody."""
+    with pytest.raises(InputError, match="no known price"):
+        estimated(project(tmp_path, mock.judge(**keys), budget=1))
+    assert estimated(project(tmp_path, mock.judge(**keys, price=0), budget=1)).cost == 0
+
+
+def test_a_free_judge_works_under_any_budget(tmp_path, mock):
+    for name, keys in (("inside", {}), ("priced", {"price": 0})):
+        assert tried(tmp_path / name, mock.judge(**keys), budget=0)[0]["status"] == "rated"
+
+
+@pytest.mark.parametrize("provider", ["vllm", "anthropic"])
+def test_an_absurd_token_count_is_replaced_by_a_guess(tmp_path, mock, provider):
+    counts = [10**30, 2**63 - 1, 1e300, -5000, 10**9, "many", [1]]
+    names = ("input_tokens", "output_tokens") if provider == "anthropic" else _CHAT_COUNTS
+
+    def reply(call):
+        absurd = {names[call.sample % 2]: counts[call.sample // 2]}
+        return call.verdict(usage=dict.fromkeys(names, 10) | absurd)
+
+    mock.reply = reply
+    summary, _ = score(project(tmp_path, mock.judge(provider, price=PRICE), 14, budget=5))
+    assert (summary.exit_code, summary.rated, summary.calls) == (0, 14, 14)
+    assert 0 < summary.output_tokens < summary.input_tokens < 14 * 1000 and 0 < summary.cost < 0.2

@@ -9,7 +9,9 @@ from tests.judges.mock import PLAIN, PROVIDERS, project, rows, serving, tried
 from tests.serving import Api
 from tests.support import cli, score, write_project
 from voirdire.errors import InputError
+from voirdire.judges.bench import Bench
 from voirdire.project.settings import load_project, project_from
+from voirdire.rubric.load import load_rubric
 from voirdire.store.results import Results
 
 KEY = "sk-test-4f9a1c77e2b3d6a8"
@@ -141,3 +143,21 @@ def test_neither_a_key_nor_sample_text_reaches_prefect(tmp_path, mock, prefect):
     assert str(config) in seen()
     assert KEY not in told
     assert secret not in told
+
+
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        ({}, True),
+        ({"base_url": "https://eu.api.openai.com/v1"}, True),
+        ({"base_url": "https://other.invalid/v1"}, False),
+        ({"base_url": "http://api.openai.com/v1"}, False),
+        ({"base_url": "https://other.invalid/v1", "api_key_env": "OPENAI_API_KEY"}, True),
+    ],
+)
+def test_a_vendors_key_is_for_another_company_only_if_the_config_names_it(tmp_path, monkeypatch, keys, sent):
+    """Nothing here makes a request."""
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    config = load_project(project(tmp_path, {"provider": "openai", "model": "m"} | keys))
+    with Bench(config, load_rubric(config)) as bench:
+        assert (bench.caller("j").engine.key() == KEY) == sent

@@ -1,14 +1,20 @@
 import hashlib
 import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.projects import run_steps
 from benchmarks.simulator import evidence, truth
 from benchmarks.workload import ask, sample
-from tests.support import cli, score, write_project
+from tests.released import released_project
+from tests.support import cli, score, wait_until, write_project
 from tests.viewer.helpers import HOSTILE, RATING, answers, recorded_project
 from voirdire.errors import InputError, VoirdireError
+from voirdire.pipeline.run import Run
 from voirdire.project.settings import load_project
 from voirdire.releases.diff import compare
 from voirdire.releases.freeze import freeze
@@ -185,3 +191,68 @@ def test_diff_of_the_same_run_is_empty(changed):
     found = changed()
     assert (found.changes, found.moved, found.flips, found.verdicts) == ([], [], [], 60)
     assert found.spearman == found.kendall == 1
+
+
+def test_a_release_waits_for_the_run_that_is_under_way(tmp_path, sim):
+    judges = {"j": sim.judge()}
+    score(write_project(tmp_path, ROWS[:3], CRITERIA, judges=judges))
+    project, said = load_project(write_project(tmp_path, ROWS[:6], judges=judges)), []
+    with ThreadPoolExecutor() as pool, Run(project) as run:
+        frozen = pool.submit(freeze, project, "v1", notify=said.append)
+        wait_until(lambda: said or frozen.done())
+        run_steps(run)
+    with Results(frozen.result()) as results:
+        assert results.samples.height == 6
+
+
+def test_a_refused_command_changes_nothing_and_an_erratum_is_added_once(tmp_path):
+    config = graded(tmp_path, "ABC")
+    release = Release(freeze(load_project(config), "v1"))
+    frozen, correct = contents(release.folder), ["release", "v1", "-c", config, "--erratum", "It is off."]
+    assert cli(*correct, "--site", tmp_path).returncode == 2
+    assert contents(release.folder) == frozen
+    (release.folder / "extra").touch()
+    assert cli(*correct, "--verify").returncode == 1 and not release.errata
+    (release.folder / "extra").unlink()
+    assert cli(*correct, "--site", tmp_path / "site").returncode == 0
+    assert "It is off." in (tmp_path / "site/index.html").read_text()
+    release.add_erratum("It is off.")
+    assert len(release.errata) == 1
+
+
+@pytest.mark.parametrize("then", [score, lambda config: freeze(load_project(config), "v1")])
+def test_the_copy_that_a_killed_release_leaves_is_removed(tmp_path, then):
+    config, releases = graded(tmp_path, "ABC"), tmp_path / "results/releases"
+    (releases / ".mine").mkdir(parents=True)
+    program = """import os, sys
+from pathlib import Path
+from voirdire.project.output import Output
+from voirdire.releases import freeze
+freeze._fill = lambda *_: os.kill(os.getpid(), 9)
+freeze.freeze(Output(Path(sys.argv[1])), "v1")"""
+    subprocess.run([sys.executable, "-c", program, releases.parent], check=False)
+    assert list(releases.glob(".*/**/results.duckdb"))
+    then(config)
+    assert list(releases.glob(".*")) == [releases / ".mine"]
+
+
+def test_the_site_shows_neither_labellers_nor_errors_unasked(tmp_path):
+    rows = answers()
+    rows[0] |= {"answer": None, "error": "401 for the account acme-7"}
+    labels = [f"{row['id']},quality,{who},A,Ask Bertram" for row in rows[1:] for who in ("Annika", "Zoltan")]
+    (tmp_path / "gold.csv").write_text("\n".join(["sample_id,criterion,rater,value,note", *labels]))
+    score(config := recorded_project(tmp_path, rows, [RATING], {"one": lambda *_: "B"}, gold="gold.csv"))
+    release = Release(freeze(load_project(config), "v1"))
+
+    def shown(folder, **options):
+        export_site(release, tmp_path / folder, **options)
+        text = b"".join(contents(tmp_path / folder).values()).decode()
+        return [word for word in ("Annika", "Zoltan", "Bertram", "acme-7", "rater 2") if word in text]
+
+    assert shown("plain") == ["rater 2"]
+    assert shown("named", name_raters=True) == ["Annika", "Zoltan", "Bertram"]
+
+
+def test_a_release_of_the_first_version_still_gives_a_site(tmp_path):
+    out = load_project(released_project(tmp_path)).out
+    assert export_site(Release.named(out, "v1"), tmp_path / "site") == 36

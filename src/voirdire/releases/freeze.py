@@ -10,11 +10,11 @@ from pathlib import Path
 from voirdire.analysis.restate import restate
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.atomic import replacing, write_text
+from voirdire.files.drafts import draft_of
 from voirdire.files.write import write_table
 from voirdire.gold.labelling import has_unpublished_labels
 from voirdire.project.output import Output
 from voirdire.project.settings import Project
-from voirdire.files.drafts import draft_of
 from voirdire.releases.layout import FORMAT, MANIFEST, NOTES, Release, folder_for, now
 from voirdire.store.results import Results
 from voirdire.web.report import write_report
