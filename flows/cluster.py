@@ -1,5 +1,6 @@
 """`runner: {dask: ADDRESS}`: the shard tasks on a Dask cluster."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -57,7 +58,9 @@ class Cluster:
 
         from voirdire.remote.plugin import NoTelemetry
 
-        address = self._runner.dask
+        address, log = self._runner.dask, logging.getLogger("distributed.client")
+        self._resources.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)  # it answers the loss of its scheduler with tracebacks
         try:
             interface = interface_towards(self._runner.host)
             _require_shared_server(interface)

@@ -78,8 +78,7 @@ def release(
     config: Config = CONFIG_NAME,
     name: Annotated[str, Field(title="Name", description="Leave empty for the date and time.")] = "",
     notes: Annotated[
-        str,
-        Field(title="Known weaknesses", description="They are frozen with the results, under this heading."),
+        str, Field(title="Notes", description="Known weaknesses. The release shows them under that heading.")
     ] = "",
 ) -> State[Any]:
     """Freeze the latest results as a release."""

@@ -37,12 +37,13 @@ def running(command, log, **env):
 
 class Api:
     def __init__(self, url, password=None):
-        self.url, self.password = url, password or password_for(url)
+        self.url, self.password = url, password_for(url) if password is None else password
 
     def __call__(self, path, body=None):
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(f"{self.url}/{path}", data, {"Content-Type": "application/json"})
-        request.add_header("Authorization", f"Basic {base64.b64encode(self.password.encode()).decode()}")
+        if self.password:
+            request.add_header("Authorization", f"Basic {base64.b64encode(self.password.encode()).decode()}")
         while True:
             try:
                 with urllib.request.urlopen(request) as reply:

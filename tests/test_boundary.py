@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import voirdire
+from tests.judges.mock import PLAIN, serving
 from tests.serving import Api, project
 from tests.support import score, write_project
 from voirdire.errors import InputError
@@ -50,7 +51,7 @@ def test_a_template_that_fails_on_a_sample(prefect, sim, tmp_path):
     assert SECRET in (tmp_path / "results/refused-2.txt").read_text()
     with pytest.raises(InputError, match=SECRET):
         voirdire.run(config)
-    write_project(tmp_path, judges={"a": sim.judge()})
+    write_project(tmp_path, criteria=[{"id": "c", "check": "word_count", "max": 9}])
     voirdire.run(config)
     assert [path.read_text() for path in tmp_path.glob("results/refused*")] == ["mine"]
 
@@ -68,7 +69,7 @@ def leak(*_, **__):
         (rescore, "voirdire.pipeline.run.extract", leak),
         (rescore, "voirdire.pipeline.docket.judge_cells", lambda *_: float(ROWS[0]["answer"])),
         (rescore, "voirdire.pipeline.run.Run.aggregate", lambda _: sys.exit(ROWS[0]["answer"])),
-        (rescore, "voirdire.pipeline.run.Run.statistics_key", leak),
+        (rescore, "voirdire.pipeline.run.Run.statistics", leak),
         (rescore, "voirdire.pipeline.run.Run.publish", leak),
         (review.validate, "voirdire.analysis.restate.restate", leak),
         (review.audit, "voirdire.studies.audit.audit", leak),
@@ -90,6 +91,16 @@ def test_a_check_that_raises_and_a_label_that_quotes(prefect, tmp_path):
     assert "under min_coverage" in failed(rescore, config)
     (tmp_path / "gold.csv").write_text(f"sample_id,criterion,rater,value\ns0,c,ann,{ROWS[0]['answer']}\n")
     assert "gold.csv" in failed(rescore, write_project(tmp_path, gold="gold.csv"))
+
+
+def test_a_study_whose_judge_stops_is_a_shortfall(prefect, tmp_path):
+    with serving() as mock:
+        judges = {"a": mock.judge(), "b": mock.judge(model="b", panel=False, sample=0, concurrency=1)}
+        score(config := write_project(tmp_path, ROWS, PLAIN, judges=judges))
+        mock.reply = lambda call: call.verdict() if len(mock.calls) <= 3 else (401, {"error": call.text})
+        assert "b stopped, having rated 1 of 2" in failed(review.audit, config, judge="b")
+    api = Api(prefect)
+    assert api.state(api.latest_run())["name"] == "Shortfall" and "audit" in api.artifacts(api.latest_run())
 
 
 def test_errors_about_the_config_and_the_parameters_stay_readable(prefect, sim, tmp_path):

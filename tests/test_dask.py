@@ -26,6 +26,7 @@ from voirdire.remote import worker
 from voirdire.remote.switchboard import _Connection, switchboard
 from voirdire.remote.wire import CODE, TOKEN, read_calls
 from voirdire.remote.worker import Line
+from voirdire.tasks.boundary import real_error
 from voirdire.tasks.steps import judge_shard
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -77,6 +78,24 @@ def test_a_run_that_loses_a_worker_equals_the_single_process_result(cluster, pre
     assert api.artifacts(api.latest_run())["progress-a"] == 100
     shard_names = {f"a, shard {n}" for n in range(1, 7)}
     wait_until(lambda: shard_names <= {task["name"] for task in api.of_run("task_runs", api.latest_run())})
+
+
+def test_a_workers_error_and_a_lost_scheduler_are_named(cluster, prefect, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("voirdire.flows.cluster._CONNECT_SECONDS", 5)
+    scheduler, runner = cluster.run_on_scheduler(os.getpid), {"dask": cluster.scheduler.address}
+    with simulator(tmp_path, "--latency", 0.05) as sim, ThreadPoolExecutor() as pool:
+        with pytest.raises(InputError, match=r"prompt does not work.*support desk"):
+            voirdire.run(project(tmp_path, {"a": sim.judge(prompt="{{ {}[answer] }}")}, runner=runner))
+        api = Api(prefect)
+        assert "support desk" not in str([api("logs/filter", {}), api.of_run("task_runs", api.latest_run())])
+        config = project(tmp_path, {"a": sim.judge(concurrency=2)}, 200, runner=runner)
+        pool.submit(lambda: wait_until(lambda: sim.calls() > 10) and os.kill(scheduler, signal.SIGKILL))
+        with pytest.raises(VoirdireError, match="was lost"):
+            voirdire.run(config)
+        paid = sim.calls()
+    assert not [record for record in caplog.records if "distributed" in record.name and record.exc_info]
+    with simulator(tmp_path, port=sim.port) as fast:
+        assert score(config)[0].rated == 400 and paid + fast.calls() <= 400 + 2
 
 
 @pytest.fixture
@@ -187,8 +206,9 @@ def test_the_task_is_retried_when_the_line_drops_and_only_then(prefect, board, s
         judge_shard(line, "a", 1, keys[0])
         assert list(run.docket.files) == keys[:1] and run.docket.done["a"] == 20
         monkeypatch.setattr(run.docket, "file", full_disk)
-        with pytest.raises(RuntimeError, match="No space left"):
+        with pytest.raises(VoirdireError) as error:
             judge_shard(line, "a", 2, keys[1])
+        assert "No space left" in str(real_error(error.value))
     assert tries == ["dropped", "full"]
 
 

@@ -4,11 +4,15 @@ import random
 import pytest
 
 import voirdire
+from benchmarks.simulator import truth
+from tests.judges.mock import Call, serving, wrong_judgments
+from tests.judges.mock import project as mock_project
 from tests.serving import Api, append, project
 from tests.support import score, simulator
 from voirdire.errors import InputError
 from voirdire.flows.score import rescore
 from voirdire.flows.server import prefect_api
+from voirdire.pipeline.doctor import examine
 from voirdire.pipeline.drift import ASKED_AGAIN, check_drift, has_drifted
 from voirdire.pipeline.run import Run
 from voirdire.project.settings import load_project
@@ -36,6 +40,26 @@ def test_a_judge_that_changed_behind_its_name_is_reported_and_its_verdicts_stay(
         assert "changed has drifted" in api.artifacts(api.latest_run())["alerts"]
         assert (sim.calls("steady"), sim.calls("scripted")) == (ASKED_AGAIN, 2 * ASKED_AGAIN)
         assert results.sql("FROM judgments ORDER BY ALL").equals(before)
+
+
+def test_a_drifted_judge_adds_no_verdict_until_it_is_back_or_accepted(tmp_path):
+    def drift_to(reply):
+        mock.reply = reply
+        return [alert["kind"] for alert in alerts_of(config)]
+
+    def contrary(call):
+        return call.verdict(not truth(call.sample, 0))
+
+    with serving() as mock:
+        score(config := mock_project(tmp_path, mock.judge(), 20))
+        assert drift_to(contrary) == ["drift"]
+        summary, _ = score(mock_project(tmp_path, mock.judge(), 25))
+        assert (summary.exit_code, summary.rated, summary.calls) == (3, 20, 0)
+        assert drift_to(Call.verdict) == [] and score(config)[0].rated == 25
+        assert drift_to(contrary) == ["drift"]
+        list(examine(load_project(config), ["j"]))
+        summary, results = score(config)
+        assert (summary.exit_code, len(wrong_judgments(results))) == (0, 25)
 
 
 def test_the_set_is_fixed_and_holds_nothing_that_was_never_judged(sim, tmp_path):

@@ -192,6 +192,15 @@ def test_the_server_gets_no_key_but_its_own_and_no_shell(tmp_path, servers, monk
     assert start["mood"] == '$HOME; {"name": "steady"} {other}'
 
 
+def test_the_server_gets_a_made_key_and_its_log_replaces_no_file_of_the_users(tmp_path, servers):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/j.log").write_text("mine")
+    assert score(project(tmp_path, {"j": servers.judge()}, output="."))[0].rated == 3
+    env = servers.starts()[0]["env"]
+    assert env["VLLM_API_KEY"] == env["LLAMA_API_KEY"] and len(env["VLLM_API_KEY"]) > 30
+    assert (tmp_path / "logs/j.log").read_text() == "mine" and (tmp_path / "logs/j-2.log").exists()
+
+
 def test_a_fixed_port_is_used_unless_another_server_has_it(tmp_path, servers, sim):
     taken = servers.judge(port=str(sim.port), base_url=sim.url)
     assert "another server already listens" in problems(project(tmp_path, {"j": taken}))

@@ -48,8 +48,9 @@ def served(tmp_path_factory):
             wait_until(lambda: "Ctrl-C" in log.read_text() or not serve.running(), 300)
             assert serve.running(), log.read_text()
             ui = f"http://127.0.0.1:{port}"
+            api = Api(f"{ui}/api", re.search(r"Password: (\S+)", log.read_text())[1])
             yield SimpleNamespace(
-                api=Api(f"{ui}/api"), ui=ui, sim=sim, config=config, env=env, home=folder / "home", port=port
+                api=api, ui=ui, sim=sim, config=config, env=env, home=folder / "home", port=port
             )
         assert not (folder / "home" / "voirdire-serve.url").exists()
         assert not select.select([proxy], [], [], 0)[0], (
@@ -96,6 +97,22 @@ def test_other_web_pages_cannot_use_the_server(served):
     assert "access-control-allow-origin" not in get(Origin="http://page.invalid").headers
     with pytest.raises(urllib.error.HTTPError, match="400"):
         get(Host="page.invalid")
+
+
+def test_other_users_need_the_password(served, tmp_path):
+    for password in ("", "voirdire:wrong"):
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            Api(served.api.url, password).start("score")
+    config = write_project(tmp_path, [{"answer": "Yes."}], [{"id": "c", "check": "word_count", "max": 9}])
+    done = cli("run", "-c", config, env={"PREFECT_HOME": str(tmp_path), "PREFECT_API_URL": served.api.url})
+    assert done.returncode == 1 and "Set PREFECT_API_AUTH_STRING" in done.stderr
+    assert not (served.home / "prefect.db").stat().st_mode & 0o077
+
+
+def test_the_release_form_asks_for_what_the_release_shows(served):
+    notes = served.api.deployment("release")["parameter_openapi_schema"]["properties"]["notes"]
+    assert notes["description"].startswith("Known weaknesses.")
+    assert ">Known weaknesses<" in (ROOT / "src/voirdire/web/templates/report.html").read_text()
 
 
 def test_a_port_in_use_is_named(served):
@@ -182,6 +199,7 @@ def test_a_process_worker_runs_prefect_yaml_with_a_key_from_a_secret_block(serve
         "$@" --no-prompt deploy --all
         exec "$@" worker start --pool voirdire"""
     log, env = tmp_path / "worker.log", env | {"PREFECT_WORKER_QUERY_SECONDS": "1"}
+    env["PREFECT_API_AUTH_STRING"] = api.password
     with running(["sh", "-ec", steps, "sh", tmp_path, *PREFECT], log, **env) as worker:
         wait_until(lambda: "started!" in log.read_text() or not worker.running(), 300)
         assert worker.running(), log.read_text()
@@ -220,6 +238,8 @@ def test_chromium_triggers_score_and_sees_its_artifacts(served, fired):
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
         page.goto(f"{served.ui}/v2/deployments/deployment/{deployment}")
+        page.locator("input[type=password]").fill(api.password)
+        page.keyboard.press("Enter")
         for _ in range(5):  # Prefect answers 503 while its database is busy
             page.get_by_role("button", name="Run", exact=True).click()
             with page.expect_response("**/create_flow_run") as created:

@@ -63,9 +63,6 @@ def test_the_password_is_private_and_not_for_whoever_has_the_port_next(tmp_path)
     assert len(made_password()) > 30
     with announced(4200, made_password()):
         assert password_at(4200) == made_password()
-        assert [path.stat().st_mode & 0o077 for path in (tmp_path / "voirdire", tmp_path / "storage")] == [
-            0,
-            0,
-        ]
+        assert not any((tmp_path / name).stat().st_mode & 0o077 for name in ("voirdire", "storage"))
     (tmp_path / "voirdire" / "server-4200").write_text("left by a kill")
     assert password_at(4200) is None

@@ -69,7 +69,7 @@ def test_a_judge_that_stops_makes_a_study_fall_short(tmp_path, command):
         mock.reply = lambda call: call.verdict() if len(mock.calls) <= 27 else (402, {})
         done = cli(*command, cwd=tmp_path)
     assert done.returncode == 3 and "auditor stopped" in done.stderr and "out of credit" in done.stderr
-    assert "studies" in done.stdout
+    assert "auditor" in done.stdout
 
 
 def test_an_audit_with_many_unrated_falls_short(tmp_path, sim):

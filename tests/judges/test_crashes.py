@@ -157,13 +157,14 @@ def test_faulty_judges_and_kills_leave_no_wrong_score_and_no_lost_judgment(tmp_p
     assert journal(tmp_path, "PRAGMA integrity_check") == "ok"
 
 
-@pytest.mark.parametrize("flags", [[], ["--json"]])
-def test_ctrl_c_during_sql_is_no_error(tmp_path, mock, flags):
+@pytest.mark.parametrize(("verb", "flags"), [("", []), ("", ["--json"]), ("CREATE TEMP TABLE t AS", [])])
+def test_ctrl_c_during_sql_is_no_error(tmp_path, mock, verb, flags):
     score(config := project(tmp_path, mock.judge()))
-    query = f"COPY (SELECT 1) TO '{tmp_path / 'begun'}'; SELECT sum(hash(range)) FROM range(1e15::BIGINT)"
+    endless = "SELECT sum(hash(range)) FROM range(1e15::BIGINT)"
+    query = f"COPY (SELECT 1) TO '{tmp_path / 'begun'}'; {verb} {endless}"
     with running(*VOIRDIRE, "sql", query, "-c", config, *flags) as process:
         wait_until((tmp_path / "begun").exists)
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
-        said = process.communicate(timeout=90)[1]
+        said = process.communicate(timeout=20)[1]
     assert process.returncode == 130 and "Traceback" not in said, said

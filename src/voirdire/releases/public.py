@@ -24,7 +24,8 @@ class PublicResults(Results):
             changes["gold"] = f"{self._numbered('rater')}, NULL::VARCHAR AS note"
             changes["agreement"] = ", ".join(self._numbered(side, True) for side in ("rater_a", "rater_b"))
         for table, replaced in changes.items():
-            self._db.execute(f"CREATE VIEW {table} AS SELECT * REPLACE ({replaced}) FROM results.{table}")
+            kind = "VIEW" if table in ("samples", "judgments") else "TABLE"  # a view has no rowid
+            self._db.execute(f"CREATE {kind} {table} AS SELECT * REPLACE ({replaced}) FROM results.{table}")
 
     def _numbered(self, column: str, beside_judges: bool = False) -> str:
         """Beside judges, a labeller who shares a name with one is marked as human."""

@@ -132,6 +132,7 @@ class _Connection:
                 answer = failure
             except Exception as error:  # a full disk, say: the worker's task fails with it, and so the run
                 answer = RuntimeError(f"{type(error).__name__}: {error}")
+                self._failed(error if isinstance(error, VoirdireError) else VoirdireError(str(answer)))
             answers.append((number, answer))
         with suppress(ConnectionError):
             await self.websocket.send_bytes(packed(answers))

@@ -69,7 +69,10 @@ class Results:
     def _asking(self) -> Iterator[Db]:
         try:
             with self.cursor() as db:
-                yield db
+                try:
+                    yield db
+                finally:
+                    db.interrupt()  # after Ctrl-C the query goes on, and closing would wait for its end
         except duckdb.Error as error:
             raise InputError(str(error)) from None
 

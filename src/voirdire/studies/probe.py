@@ -44,7 +44,9 @@ def probe(
         asked = {name: bench.ask(name, before + after) for name in names}
         said = {name: future.result() for name, future in asked.items()}
         again = {name: _repeated(bench, name, before, repeats) for name in names}
-        problems = problems_of(bench, {name: pl.concat([said[name], *again[name]]) for name in names})
+        # A change can leave a judge nothing to quote, which is no failure of the study.
+        owed = (pl.int_range(pl.len()) < len(before)) | pl.col("cause").ne_missing("quote")
+        problems = problems_of(bench, {j: pl.concat([said[j].filter(owed), *again[j]]) for j in names})
     stable = [[name, _stability(said[name].head(len(before)), again[name])] for name in names]
     about = pl.DataFrame([(s["change"], s["answer"]) for s, _ in after], ["change", "answer"], orient="row")
     found = pl.concat(
