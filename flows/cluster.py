@@ -88,7 +88,7 @@ class Cluster:
     @contextmanager
     def _explaining(self, connected: Callable[[], bool]) -> Iterator[None]:
         from distributed import KilledWorker
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
 
         again = "All that had arrived is saved: run again to go on."
         try:

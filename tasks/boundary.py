@@ -110,6 +110,7 @@ def _names(project: Project) -> list[str]:
     files = [*project.samples, project.tasks, project.prompts, project.gold and project.gold.path]
     files += [project.path, project.output, *(judge.path for judge in project.judges.values())]
     others = [*project.judges, project.rubric or "", project.runner.dask if project.runner else ""]
+    others += [judge.model for judge in project.judges.values()]
     return [*(name for file in files if file for name in (str(file), file.name)), *others]
 
 

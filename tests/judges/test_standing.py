@@ -72,9 +72,10 @@ def test_accepting_a_judge_that_has_not_changed_costs_nothing(tmp_path, mock):
 
 def test_a_server_that_always_names_its_own_file_counts_with_a_warning(tmp_path, mock):
     mock.reply, said = named("/models/granite.gguf"), []
-    summary, _ = score(project(tmp_path, mock.judge(model="judge"), 3), notify=said.append)
-    assert (summary.exit_code, summary.rated) == (0, 3)
-    assert "asked for judge, but /models/granite.gguf answers" in said[0]
+    for keys in ({}, {}, {"answers_as": "granite"}):
+        summary, _ = score(project(tmp_path, mock.judge(model="judge", **keys), 3), notify=said.append)
+        assert (summary.exit_code, summary.rated, len(mock.calls)) == (0, 3, 3)
+    assert len(said) == 2 and "asked for judge, but /models/granite.gguf answers" in said[1]
 
 
 def test_answers_as_names_the_models_that_count_and_asks_nothing_again(tmp_path, mock):

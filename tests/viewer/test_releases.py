@@ -107,6 +107,7 @@ def test_every_judgment_can_be_looked_up_in_the_static_site(tmp_path, sim, page)
     pages = [path.read_text() for path in (site / "answers").iterdir()]
     assert sum(text.count("<article>") for text in pages) == 30 * 2 * 2
     assert not any("The engine is not available" in text for text in pages)
+    assert not any(sim.url.encode() in data for data in contents(site).values())
     for target in (site, release.folder / "site"):
         with pytest.raises(InputError):
             export_site(release, target)

@@ -31,6 +31,13 @@ class Standing:
 
     def __post_init__(self) -> None:
         self.record = self.journal.record_of(self.identity)
+        self._warn_of_another_name()
+
+    def _warn_of_another_name(self) -> None:
+        names, asked = self.record.names, self.judge.model
+        if names and not self.judge.answers_as and not related(names[0], asked):
+            found = f"asked for {asked}, but {_shown(names[0])} answers, so the verdicts are that model's"
+            self.notify(f"{self.name}: {found}. If that is right, name it in `answers_as`.")
 
     def hear(self, model: str | None) -> Failure | None:
         """Takes the name in a new reply. Gives the reason to stop, if this is the first sign of a change."""
@@ -53,11 +60,10 @@ class Standing:
         accepted = self._accepted(stored := list(stored))
         self._heard |= dict.fromkeys(name for name in stored if name in accepted)
         if decide and not self.judge.answers_as and accepted != self.record.names:
-            if not self.record.names and not related(accepted[0], self.judge.model):
-                found = f"asked for {self.judge.model}, but {_shown(accepted[0])} answers"
-                self.notify(f"{self.name}: {found}. Its verdicts are that model's.")
-            self.record.names = accepted
+            known, self.record.names = self.record.names, accepted
             self._save()
+            if not known:
+                self._warn_of_another_name()
         return {*self._heard, *stored} - set(accepted)
 
     def _accepted(self, stored: Iterable[str] = ()) -> list[str]:
