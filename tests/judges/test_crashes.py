@@ -157,14 +157,22 @@ def test_faulty_judges_and_kills_leave_no_wrong_score_and_no_lost_judgment(tmp_p
     assert journal(tmp_path, "PRAGMA integrity_check") == "ok"
 
 
-@pytest.mark.parametrize(("verb", "flags"), [("", []), ("", ["--json"]), ("CREATE TEMP TABLE t AS", [])])
-def test_ctrl_c_during_sql_is_no_error(tmp_path, mock, verb, flags):
+SLOW_RUN = """import sys, duckdb
+from voirdire.cli.main import main
+from voirdire.pipeline.run import Run
+query = sys.argv.pop(1)
+Run.aggregate = lambda _: duckdb.execute(query)
+main()"""
+
+
+@pytest.mark.parametrize("command", ["sql", "run"])
+def test_ctrl_c_during_sql_is_no_error(tmp_path, mock, prefect, command):
     score(config := project(tmp_path, mock.judge()))
-    endless = "SELECT sum(hash(range)) FROM range(1e15::BIGINT)"
-    query = f"COPY (SELECT 1) TO '{tmp_path / 'begun'}'; {verb} {endless}"
-    with running(*VOIRDIRE, "sql", query, "-c", config, *flags) as process:
+    query = f"COPY (SELECT 1) TO '{tmp_path / 'begun'}'; SELECT sum(hash(range)) FROM range(1e15::BIGINT)"
+    start = [*VOIRDIRE, "sql", query] if command == "sql" else [sys.executable, "-c", SLOW_RUN, query, "run"]
+    with running(*start, "-c", config) as process:
         wait_until((tmp_path / "begun").exists)
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
-        said = process.communicate(timeout=20)[1]
+        said = process.communicate(timeout=30)[1]
     assert process.returncode == 130 and "Traceback" not in said, said

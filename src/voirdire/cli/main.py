@@ -4,7 +4,10 @@ import io
 import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable
+from types import FrameType
 from typing import Annotated, NoReturn
 
 import typer
@@ -13,6 +16,7 @@ from voirdire.cli import compare, gold, query, releases, run, serve, start, stud
 from voirdire.errors import Exit, VoirdireError
 from voirdire.garbage import rare_collections
 
+_SECONDS_TO_HEED = 2
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
@@ -72,16 +76,30 @@ def main() -> None:
         sys.exit(getattr(error, "exit_code", Exit.FAILED))
 
 
-def _noted_interrupts() -> list[int]:
-    """Grows with each Ctrl-C. DuckDB and other libraries turn one into an error of their own."""
-    interrupts: list[int] = []
+def _noted_interrupts() -> list[FrameType | None]:
+    """Where each Ctrl-C came. DuckDB and other libraries turn one into an error of their own."""
+    interrupts: list[FrameType | None] = []
+    main_thread = threading.get_ident()
 
-    def note(number: int, _: object) -> None:
-        interrupts.append(number)
+    def note(_: int, frame: FrameType | None) -> None:
+        interrupts.append(frame)
         raise KeyboardInterrupt
+
+    def watch(signals: int) -> None:
+        """A library may also finish its call first, which for a query can take hours."""
+        while os.read(signals, 1)[0] != signal.SIGINT:
+            pass
+        time.sleep(_SECONDS_TO_HEED)
+        unheeded = not interrupts or interrupts[0] is sys._current_frames().get(main_thread)
+        if unheeded and signal.getsignal(signal.SIGINT) is note:  # or a server is shutting down
+            _stop()
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, note)
+        read_end, write_end = os.pipe()
+        os.set_blocking(write_end, False)
+        signal.set_wakeup_fd(write_end)
+        threading.Thread(target=watch, args=[read_end], daemon=True).start()
     return interrupts
 
 

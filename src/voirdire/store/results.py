@@ -69,10 +69,7 @@ class Results:
     def _asking(self) -> Iterator[Db]:
         try:
             with self.cursor() as db:
-                try:
-                    yield db
-                finally:
-                    db.interrupt()  # after Ctrl-C the query goes on, and closing would wait for its end
+                yield db
         except duckdb.Error as error:
             raise InputError(str(error)) from None
 
