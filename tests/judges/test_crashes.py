@@ -7,14 +7,15 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing, contextmanager
 
-import httpx
 import pytest
 
 from benchmarks import workload
 from benchmarks.simulator import truth
 from tests.judges.mock import project, wrong_judgments
+from tests.serving import Api
 from tests.support import ROOT, VOIRDIRE, cli, score, simulator, wait_until, write_project
 from voirdire.store.results import Results
 
@@ -96,7 +97,7 @@ def test_ctrl_c_stops_and_says_how_to_go_on(tmp_path, mock, request, moment):
 
 def shard_is_running(config):
     def listed(kind, **filters):
-        return httpx.post(f"{os.environ['PREFECT_API_URL']}/{kind}/filter", json=filters, timeout=60).json()
+        return Api(os.environ["PREFECT_API_URL"])(f"{kind}/filter", filters)
 
     ids = [run["id"] for run in listed("flow_runs") if run["parameters"].get("config") == str(config)]
     return ids and any("shard" in t["name"] for t in listed("task_runs", flow_runs={"id": {"any_": ids}}))
@@ -154,3 +155,24 @@ def test_faulty_judges_and_kills_leave_no_wrong_score_and_no_lost_judgment(tmp_p
     assert not wrong_judgments(results)
     assert repeats <= kills * slots
     assert journal(tmp_path, "PRAGMA integrity_check") == "ok"
+
+
+SLOW_RUN = """import sys, duckdb
+from voirdire.cli.main import main
+from voirdire.pipeline.run import Run
+query = sys.argv.pop(1)
+Run.aggregate = lambda _: duckdb.execute(query)
+main()"""
+
+
+@pytest.mark.parametrize("command", ["sql", "run"])
+def test_ctrl_c_during_sql_is_no_error(tmp_path, mock, prefect, command):
+    score(config := project(tmp_path, mock.judge()))
+    query = f"COPY (SELECT 1) TO '{tmp_path / 'begun'}'; SELECT sum(hash(range)) FROM range(1e15::BIGINT)"
+    start = [*VOIRDIRE, "sql", query] if command == "sql" else [sys.executable, "-c", SLOW_RUN, query, "run"]
+    with running(*start, "-c", config) as process:
+        wait_until((tmp_path / "begun").exists)
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=30)[1]
+    assert process.returncode == 130 and "Traceback" not in said, said

@@ -2,9 +2,13 @@
 
 import io
 import os
+import signal
 import sys
+import threading
+import time
 from collections.abc import Callable
-from typing import Annotated
+from types import FrameType
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -12,6 +16,7 @@ from voirdire.cli import compare, gold, query, releases, run, serve, start, stud
 from voirdire.errors import Exit, VoirdireError
 from voirdire.garbage import rare_collections
 
+_SECONDS_TO_HEED = 2
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
@@ -52,20 +57,56 @@ def main() -> None:
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "INFO" if "serve" in sys.argv[1:2] else "CRITICAL")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    interrupts = _noted_interrupts()
     try:
         with rare_collections():
             app(prog_name="voirdire")
-    except (VoirdireError, OSError) as error:
+    except SystemExit as ending:
+        if ending.code == Exit.INTERRUPTED or (ending.code and interrupts):
+            _stop()
+        raise
+    except BaseException as error:
+        if interrupts:
+            _stop()
+        if not isinstance(error, VoirdireError | OSError):
+            raise
         from voirdire.cli.display import complain
 
         complain(f"Error: {error}")
         sys.exit(getattr(error, "exit_code", Exit.FAILED))
-    except SystemExit as ending:
-        if ending.code != Exit.INTERRUPTED:
-            raise
-        print(
-            "\nStopped. All that had arrived is saved. Run the same command again to go on.",
-            file=sys.stderr,
-            flush=True,
-        )
-        os._exit(Exit.INTERRUPTED)  # a model that is still loading or computing cannot be interrupted
+
+
+def _noted_interrupts() -> list[FrameType | None]:
+    """Where each Ctrl-C came. DuckDB and other libraries turn one into an error of their own."""
+    interrupts: list[FrameType | None] = []
+    main_thread = threading.get_ident()
+
+    def note(_: int, frame: FrameType | None) -> None:
+        interrupts.append(frame)
+        raise KeyboardInterrupt
+
+    def watch(signals: int) -> None:
+        """A library may also finish its call first, which for a query can take hours."""
+        while os.read(signals, 1)[0] != signal.SIGINT:
+            pass
+        time.sleep(_SECONDS_TO_HEED)
+        unheeded = not interrupts or interrupts[0] is sys._current_frames().get(main_thread)
+        if unheeded and signal.getsignal(signal.SIGINT) is note:  # or a server is shutting down
+            _stop()
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, note)
+        read_end, write_end = os.pipe()
+        os.set_blocking(write_end, False)
+        signal.set_wakeup_fd(write_end)
+        threading.Thread(target=watch, args=[read_end], daemon=True).start()
+    return interrupts
+
+
+def _stop() -> NoReturn:
+    print(
+        "\nStopped. All that had arrived is saved. Run the same command again to go on.",
+        file=sys.stderr,
+        flush=True,
+    )
+    os._exit(Exit.INTERRUPTED)  # a model that is still loading or computing cannot be interrupted
