@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.ties import told_apart
 from tests.panels import CRITERION, noisy, recorded_project, world, write_ratings
+from tests.serving import Api
 from tests.support import cli, score, write_project
 from voirdire.project.settings import load_project
 from voirdire.releases.freeze import freeze
@@ -244,11 +245,9 @@ def test_a_weighted_figure_says_so(tmp_path):
 
 
 def test_the_terminal_the_report_and_prefect_say_the_same(tmp_path, prefect):
-    import httpx
-
     _, results = contest(tmp_path, {"one": [FAILED] * 9 + passing(85, 91), "two": passing(60)})
     done, texts = cli("run", cwd=tmp_path), results.conclusions["text"].to_list()
     assert done.returncode == 3 and said(tmp_path) == texts
     assert [(done.stdout + done.stderr).count(text) for text in texts] == [1] * len(texts)
-    shown = httpx.get(f"{prefect}/artifacts/conclusions/latest").json()["data"].replace("\\", "")
+    shown = Api(prefect)("artifacts/conclusions/latest")["data"].replace("\\", "")
     assert re.findall("^- (.*)", shown, re.M) == texts
