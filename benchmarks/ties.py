@@ -66,7 +66,7 @@ def main() -> None:
     projects = parser.parse_args().projects
     print("| models | tasks x repetitions | equal ones told apart | gap found |\n|---|---|---|---|")
     for models in (2, 10, 41):
-        for size in ((100, 1), (100, 10), (1000, 1)):
+        for size in ((100, 1), (100, 10)):
             wrong, gap = told_apart(projects, models, *size), found_gap(projects // 10, models, *size)
             print(f"| {models} | {size[0]:,} x {size[1]} | {wrong * 100:.1f} % | {gap:.2f} |", flush=True)
 

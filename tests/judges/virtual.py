@@ -41,7 +41,7 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 class _Rule:
-    scale, kind, quote_from = binary_scale(), "binary", "answer"
+    scale, kind, quote_from, options = binary_scale(), "binary", "answer", ("true", "false")
 
     def needs_quote(self, _):
         return False
