@@ -16,9 +16,9 @@ from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
 from benchmarks import labels
 from benchmarks.projects import ratings, score, values_of, write_config, write_gold
-from voirdire.analysis.restate import restate
 from voirdire.files.yaml import read_yaml
-from voirdire.project.settings import load_project
+from voirdire.pipeline.restate import restate
+from voirdire.settings.project import load_project
 from voirdire.store.results import Results
 
 

@@ -15,9 +15,9 @@ from benchmarks.labels import project
 from benchmarks.projects import score
 from voirdire.gold.collect import Gold
 from voirdire.pipeline.cascade import COLUMNS, Router
-from voirdire.project.gating import Cascade
-from voirdire.project.settings import load_project
 from voirdire.rubric.load import load_rubric
+from voirdire.settings.gates import Cascade
+from voirdire.settings.project import load_project
 from voirdire.store.results import Results
 
 JUDGES = ["bem", "text-davinci-003", "gpt-4"]

@@ -20,15 +20,15 @@ from typing import Any
 
 from benchmarks import harness, workload
 from benchmarks.projects import write_config
+from voirdire.files.columns import FIELDS
 from voirdire.flows.server import is_up
 from voirdire.guard import free_port
-from voirdire.judges.bench import Bench
-from voirdire.judges.engine import Engine, Request
-from voirdire.judges.judgments import Cell, cells_of
-from voirdire.judges.protocol import Question
-from voirdire.project.settings import load_project
+from voirdire.judging.engine import Engine, Request
+from voirdire.judging.judgments import Cell, cells_of
+from voirdire.judging.protocol import Question
+from voirdire.providers.pool import JudgePool
 from voirdire.rubric.load import load_rubric
-from voirdire.samples.read import FIELDS
+from voirdire.settings.project import load_project
 
 SLOTS, ANSWERS, CRITERIA = 4, 32, 5
 SHAPES = 4, 1
@@ -64,43 +64,43 @@ async def send_all(engine: Engine, requests: list[Request], at_once: int) -> Non
 
 
 @contextmanager
-def job(judge: dict[str, Any], models: int) -> Iterator[tuple[Bench, list[Cell]]]:
+def job(judge: dict[str, Any], models: int) -> Iterator[tuple[JudgePool, list[Cell]]]:
     rubric = [{"id": f"c{n}", "ask": workload.ask(n)} for n in range(CRITERIA)]
     samples = [
         dict.fromkeys(FIELDS) | workload.sample(n, models) | {"sample_id": str(n)} for n in range(ANSWERS)
     ]
     with harness.scratch() as folder:
         project = load_project(write_config(folder, samples="none", rubric=rubric, judges={"j": judge}))
-        with Bench(project, load_rubric(project)) as bench:
-            yield bench, cells_of(samples, bench.rubric.rules_for, checks=False)
+        with JudgePool(project, load_rubric(project)) as pool:
+            yield pool, cells_of(samples, pool.rubric.rules_for, checks=False)
 
 
-def judge_all(bench: Bench, cells: list[Cell]) -> None:
-    assert bench.ask("j", cells).result()["score"].count() == len(cells)
+def judge_all(pool: JudgePool, cells: list[Cell]) -> None:
+    assert pool.ask("j", cells).result()["score"].count() == len(cells)
 
 
 def on_server(url: str, order: str, models: int) -> tuple[float, float]:
     """Prompt tokens for each judgment, as the server counts them, and seconds."""
     judge = {"provider": "vllm", "engine": "llamacpp", "base_url": url, "model": "m", "one_token": True}
-    with job(judge, models) as (bench, cells):
+    with job(judge, models) as (pool, cells):
         started = time.perf_counter()
         if order == "voirdire":
-            judge_all(bench, cells)
+            judge_all(pool, cells)
         else:
-            engine = bench.caller("j").engine
+            engine = pool.caller("j").engine
             requests = [engine.request(Question(*cell)) for cell in cells]
             if order == "shuffled":
                 random.Random(0).shuffle(requests)
-            bench.submit(send_all(engine, requests, 1 if "one at a time" in order else SLOTS)).result()
+            pool.submit(send_all(engine, requests, 1 if "one at a time" in order else SLOTS)).result()
         return computed_tokens(url) / len(cells), time.perf_counter() - started
 
 
 def in_process(models: int, concurrency: int | None) -> float:
     """Seconds, with the loading of the model but not that of PyTorch."""
-    importlib.import_module("voirdire.judges.providers.local_models")
-    with job({"provider": "local", "model": LOCAL, "concurrency": concurrency}, models) as (bench, cells):
+    importlib.import_module("voirdire.providers.local_models")
+    with job({"provider": "local", "model": LOCAL, "concurrency": concurrency}, models) as (pool, cells):
         started = time.perf_counter()
-        judge_all(bench, cells)
+        judge_all(pool, cells)
         return time.perf_counter() - started
 
 

@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from voirdire.analysis.conclude import Summary
+from voirdire.pipeline.publish import Summary
 from voirdire.pipeline.run import Run
-from voirdire.project.settings import load_project
+from voirdire.settings.project import load_project
 
 
 def write_config(folder: Path, **config: Any) -> Path:

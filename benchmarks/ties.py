@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from voirdire.row import Row
 from voirdire.stats.completeness import completeness
-from voirdire.stats.ranking import Row, leaderboard
+from voirdire.stats.ranking import leaderboard
 
 _GAPS = np.arange(0.01, 0.61, 0.01)
 

@@ -16,11 +16,13 @@ from voirdire import telemetry
 from voirdire.errors import InputError, VoirdireError
 from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Assignment
-from voirdire.project.service import Runner
-from voirdire.project.sovereignty import is_inside, is_loopback
 from voirdire.remote.switchboard import can_travel, interface_towards, switchboard
 from voirdire.remote.worker import Line
+from voirdire.settings.locality import is_inside, is_loopback
+from voirdire.settings.service import Runner
 from voirdire.tasks.steps import judge_shard
+
+log = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from prefect_dask.task_runners import DaskTaskRunner
@@ -82,7 +84,7 @@ class Cluster:
                 f"Install voirdire[dask] on the scheduler at {address} and its workers."
             ) from None
         if not client.nthreads():
-            self._run.notify(f"The Dask scheduler at {address} has no workers yet. Waiting for one.")
+            log.warning(f"The Dask scheduler at {address} has no workers yet. Waiting for one.")
         return dask, line
 
     @contextmanager

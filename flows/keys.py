@@ -7,8 +7,8 @@ from typing import Any
 
 from prefect.blocks.system import Secret
 
-from voirdire.project.judge import VENDOR_KEYS
-from voirdire.project.settings import Project
+from voirdire.settings.judge import VENDOR_KEYS
+from voirdire.settings.project import Project
 
 
 @contextmanager

@@ -8,12 +8,12 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 from pydantic import Field
 
-from voirdire.analysis.briefs import Brief
+from voirdire.diagnostics.published import outcome_of
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
 from voirdire.flows.score import final_state
-from voirdire.project.settings import CONFIG_NAME, load_project
-from voirdire.studies.published import outcome_of
+from voirdire.results.text_tables import TextTable
+from voirdire.settings.project import CONFIG_NAME, load_project
 from voirdire.tasks.artifacts import show, show_results
 from voirdire.tasks.boundary import discreet_flow
 
@@ -21,7 +21,7 @@ from voirdire.tasks.boundary import discreet_flow
 @discreet_flow
 def validate(config: Config = CONFIG_NAME) -> State[Any]:
     """Publish the latest judgments again under today's labels. No judge is called."""
-    from voirdire.analysis.restate import restate
+    from voirdire.pipeline.restate import restate
 
     project = load_project(config)
     summary = restate(project, wait=True)
@@ -42,7 +42,7 @@ def audit(
     n: Annotated[int, Field(title="Answers", description="How many answers to audit.", ge=1)] = 200,
 ) -> State[Any]:
     """Have a stronger judge rate a sample, and compare the others with it."""
-    from voirdire.studies.audit import audit as study
+    from voirdire.diagnostics.audit import audit as study
 
     project = load_project(config)
     with secret_keys(project):
@@ -59,17 +59,17 @@ def probe(
     ] = 3,
 ) -> State[Any]:
     """Plant faults and harmless changes in answers, and see which of them move each judge."""
-    from voirdire.studies.probe import probe as study
+    from voirdire.diagnostics.probe import probe as study
 
     project = load_project(config)
     with secret_keys(project):
         return _shown(lambda: study(project, n, judges, repeats, wait=True))
 
 
-def _shown(study: Callable[[], list[Brief]]) -> State[Any]:
-    briefs, problem = outcome_of(study)
-    for brief in briefs:
-        show(brief)
+def _shown(study: Callable[[], list[TextTable]]) -> State[Any]:
+    text_tables, problem = outcome_of(study)
+    for text_table in text_tables:
+        show(text_table)
     return Failed(name="Shortfall", message=problem) if problem else Completed()
 
 
@@ -86,5 +86,5 @@ def release(
 
     name = name or f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
     folder = freeze(load_project(config), name, notes or None)
-    show(Brief("release", "Release", ["name", "folder"], [[name, folder]]))
+    show(TextTable("release", "Release", ["name", "folder"], [[name, folder]]))
     return Completed(message=f"Released as {folder}.")

@@ -8,15 +8,15 @@ from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
 from prefect.states import Completed, Failed
 
-from voirdire.analysis.conclude import Summary
 from voirdire.flows.cluster import Cluster, cluster_of
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
+from voirdire.pipeline.publish import Summary
 from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Assignment
-from voirdire.project.settings import CONFIG_NAME, load_project
+from voirdire.settings.project import CONFIG_NAME, load_project
 from voirdire.tasks.artifacts import live_progress, show_results
-from voirdire.tasks.boundary import discreet_flow, handed_over_run, warner
+from voirdire.tasks.boundary import discreet_flow, handed_over_run, warnings_to_prefect
 from voirdire.tasks.steps import aggregate, check_drift, extract, judge_shard, publish, validate
 
 
@@ -78,5 +78,5 @@ def open_run(config: str, only: Sequence[str], name: str) -> Iterator[Run]:
             yield run
         return
     project = load_project(config)
-    with secret_keys(project), Run(project, only, name, wait=True, notify=warner(project)) as run:
+    with secret_keys(project), warnings_to_prefect(project), Run(project, only, name, wait=True) as run:
         yield run

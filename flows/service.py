@@ -15,7 +15,7 @@ from prefect.types.entrypoint import EntrypointType
 from voirdire.digest import digest
 from voirdire.flows.review import audit, probe, release, validate
 from voirdire.flows.score import rescore, score
-from voirdire.project.settings import Project
+from voirdire.settings.project import Project
 
 FLOWS: tuple[Flow[..., Any], ...] = (score, rescore, validate, audit, probe, release)
 _SECONDS_BETWEEN_POLLS = 2

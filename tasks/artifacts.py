@@ -9,11 +9,11 @@ from typing import Any
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.futures import PrefectFuture
 
-from voirdire.analysis.briefs import Brief, alerts_brief, briefs
-from voirdire.analysis.conclude import Summary
-from voirdire.analysis.conclusions import conclusions_of
+from voirdire.pipeline.publish import Summary
 from voirdire.pipeline.run import Run
-from voirdire.project.settings import Project
+from voirdire.results.conclusions import conclusions_of
+from voirdire.results.text_tables import TextTable, alerts_table, text_tables
+from voirdire.settings.project import Project
 from voirdire.store.results import Results
 
 _SECONDS_BETWEEN_UPDATES = 3.0
@@ -28,23 +28,25 @@ def _text(value: Any) -> str:
     return re.sub(r"[\\`*_\[\]<>|!#&~$@]|:(?=//)", r"\\\g<0>", " ".join(str(value).split()))
 
 
-def show(brief: Brief) -> None:
-    lines = [brief.headers, *brief.rows]
+def show(text_table: TextTable) -> None:
+    lines = [text_table.headers, *text_table.rows]
     table = ["| " + " | ".join(map(_text, line)) + " |" for line in lines]
-    table.insert(1, "|---" * len(brief.headers) + "|")
-    body = "\n".join(table) if brief.rows else "None."
-    body += f"\n\n{_text(brief.footnote)}" if brief.footnote else ""
+    table.insert(1, "|---" * len(text_table.headers) + "|")
+    body = "\n".join(table) if text_table.rows else "None."
+    body += f"\n\n{_text(text_table.footnote)}" if text_table.footnote else ""
     create_markdown_artifact(
-        f"## {_text(brief.title)}\n\n{body}", key=_key(brief.key), description=_text(brief.title)
+        f"## {_text(text_table.title)}\n\n{body}",
+        key=_key(text_table.key),
+        description=_text(text_table.title),
     )
 
 
 def show_results(project: Project, summary: Summary) -> None:
     if summary.published:
         with Results(project.out.results) as results:
-            for brief in (*briefs(results), alerts_brief(results)):
-                if brief.rows or brief.key in ("validation", "alerts"):
-                    show(brief)
+            for text_table in (*text_tables(results), alerts_table(results)):
+                if text_table.rows or text_table.key in ("validation", "alerts"):
+                    show(text_table)
             sections = [
                 "\n".join([f"## {title}\n", *(f"- {_text(one.text)}" for one in said)])
                 for title, said in conclusions_of(results).items()

@@ -6,6 +6,7 @@ a sample. So each is swapped for one that says only what is safe, and has no lin
 
 import asyncio
 import inspect
+import logging
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -21,7 +22,7 @@ from prefect.exceptions import ExternalSignal, PrefectSignal
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.notes import add_to_note, remove_note
 from voirdire.pipeline.run import Run
-from voirdire.project.settings import Project, load_project
+from voirdire.settings.project import Project, load_project
 from voirdire.withholding import public_error, public_text
 
 P = ParamSpec("P")
@@ -118,17 +119,25 @@ def forget_errors(project: Project) -> None:
     remove_note(project.out.folder / _NOTE)
 
 
-def warner(project: Project) -> Callable[[str], None]:
-    """Gives a function that warns in the flow run's log, and in full on the terminal."""
-    logger = get_run_logger()
+class _ToPrefect(logging.Handler):
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self._names, self._logger = _names(project), get_run_logger()
 
-    def warn(message: str) -> None:
+    def emit(self, record: logging.LogRecord) -> None:
         frames = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
-        if (shown := public_text(message, frames, _names(project))) != message:
-            print(message, file=sys.stderr, flush=True)
-        logger.warning("%s", shown)
+        self._logger.warning("%s", public_text(record.getMessage(), frames, self._names))
 
-    return warn
+
+@contextmanager
+def warnings_to_prefect(project: Project) -> Iterator[None]:
+    """Copies voirdire's warnings into the flow run's log, without what could be a sample's text."""
+    log, handler = logging.getLogger("voirdire"), _ToPrefect(project)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
 
 
 def handed_over_run() -> Run | None:

@@ -13,11 +13,11 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
-from voirdire.analysis.conclude import Summary
-from voirdire.analysis.statistics import Tables
 from voirdire.pipeline import drift
+from voirdire.pipeline.publish import Summary
 from voirdire.pipeline.run import Run
 from voirdire.remote.worker import Line, LineLost
+from voirdire.results.statistics import Tables
 from voirdire.tasks.boundary import discreet, forget_errors
 
 P = ParamSpec("P")

@@ -18,13 +18,20 @@ for _name in (
 ):
     os.environ.pop(_name, None)
 
-from tests.support import simulator
+from tests.mock import serving
+from tests.support import program, simulator, warnings_said
 from voirdire.flows.server import own_server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def said():
+    with warnings_said() as messages:
+        yield messages
 
 
 @pytest.fixture
@@ -44,3 +51,22 @@ def prefect(prefect_url, monkeypatch):
     """A running Prefect server, which spares each `voirdire run` the start of its own."""
     monkeypatch.setenv("PREFECT_API_URL", prefect_url)
     return prefect_url
+
+
+@pytest.fixture
+def mock():
+    with serving() as server:
+        yield server
+
+
+@pytest.fixture
+def page():
+    """Not shared: Playwright's event loop would stay running under other tests."""
+    from playwright.sync_api import expect, sync_playwright
+
+    executable = program("chromium")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=executable).new_page()
+        page.set_default_timeout(120_000)
+        yield page

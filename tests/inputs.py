@@ -3,9 +3,9 @@
 import csv
 
 from tests.support import score, write_project
-from voirdire.project.settings import load_project
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.read import SampleReader
+from voirdire.settings.project import load_project
 
 ANY_JUDGE = {"judge": {"provider": "lexical"}}
 OK = {"id": "ok", "ask": "Is it fine?"}

@@ -1,10 +1,12 @@
 """Building projects and running them."""
 
 import json
+import logging
 import os
 import shutil
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,7 @@ import pytest
 from benchmarks.harness import VOIRDIRE, Simulator, simulator
 from benchmarks.projects import run_steps
 from voirdire.pipeline.run import Run
-from voirdire.project.settings import load_project
+from voirdire.settings.project import load_project
 from voirdire.store.results import Results
 
 ROOT = Path(__file__).parent.parent
@@ -42,6 +44,18 @@ def wait_until(condition, seconds=120):
     return result
 
 
+@contextmanager
+def warnings_said():
+    """Gives a list that fills with what voirdire logs."""
+    said, handler, log = [], logging.Handler(), logging.getLogger("voirdire")
+    handler.emit = lambda record: said.append(record.getMessage())
+    log.addHandler(handler)
+    try:
+        yield said
+    finally:
+        log.removeHandler(handler)
+
+
 def write_project(folder, rows=None, criteria=None, **config):
     """Writes what is given, and returns the config's path. `criteria` is a list or a whole rubric."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -55,10 +69,10 @@ def write_project(folder, rows=None, criteria=None, **config):
     return folder / "voirdire.yaml"
 
 
-def score(config, only=(), notify=lambda _: None):
+def score(config, only=()):
     """The steps of the `score` flow without Prefect. The summary, and the results if there are any."""
     project = load_project(config)
-    with Run(project, only, notify=notify) as run:
+    with Run(project, only) as run:
         summary = run_steps(run)
     return summary, Results(project.out.results) if summary.published else None
 

@@ -6,14 +6,14 @@ import json
 import duckdb
 import pytest
 
+from tests.browsing import client
 from tests.released import released_project
 from tests.support import score
-from tests.viewer.helpers import client
-from voirdire.analysis.restate import restate
 from voirdire.gold.labelling import has_unpublished_labels
 from voirdire.gold.sheet import blind_sheet, import_sheet
-from voirdire.project.settings import load_project
+from voirdire.pipeline.restate import restate
 from voirdire.releases.freeze import freeze
+from voirdire.settings.project import load_project
 from voirdire.store.results import Results
 from voirdire.web.access import Access
 from voirdire.web.browsing import viewer
@@ -39,12 +39,11 @@ def edit_samples(project, change):
     path.write_text("".join(json.dumps(change(json.loads(x))) + "\n" for x in path.read_text().splitlines()))
 
 
-def test_a_run_pays_for_no_call_and_every_label_stays_valid(project):
+def test_a_run_pays_for_no_call_and_every_label_stays_valid(project, said):
     labels, judgments = rows(project, LABELS), rows(project, JUDGMENTS)
     rules = rows(project, "SELECT rule, rule_hash, fingerprint FROM criteria WHERE type <> 'check'")
     assert {label[2] for label in labels} == {"anna", "ben", "cleo", "dora"} and len(labels) > 130
-    said = []
-    summary, _ = score(project.path, notify=said.append)
+    summary, _ = score(project.path)
     assert (summary.calls, summary.exit_code, said) == (0, 0, [])
     assert rows(project, JUDGMENTS) == judgments
     assert rows(project, LABELS) == labels
@@ -75,7 +74,7 @@ def test_a_sheet_that_was_out_with_a_labeller_is_still_valid(project, run_first)
     if run_first:
         score(project.path)
     sheet = project.path.with_name("pending.csv")
-    assert import_sheet(project, sheet, "erik", pytest.fail) == blind_sheet(project).height
+    assert import_sheet(project, sheet, "erik") == blind_sheet(project).height
 
 
 def test_a_shown_column_that_is_edited_with_the_upgrade_makes_its_labels_stale(project):

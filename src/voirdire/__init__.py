@@ -8,7 +8,7 @@ from voirdire.errors import InputError, VoirdireError
 telemetry.turn_off()
 
 if TYPE_CHECKING:
-    from voirdire.cli.api import Results, agreement, load, run, try_samples
+    from voirdire.api import Results, agreement, load, run, try_samples
 
 __all__ = ["InputError", "Results", "VoirdireError", "agreement", "load", "run", "try_samples"]
 
@@ -17,6 +17,6 @@ def __getattr__(name: str) -> Any:
     """The API is imported on first use, so that `voirdire --help` need not wait for it."""
     if name not in __all__:
         raise AttributeError(f"module 'voirdire' has no attribute {name!r}")
-    from voirdire.cli import api
+    from voirdire import api
 
     return getattr(api, name)

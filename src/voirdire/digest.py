@@ -17,7 +17,7 @@ def digest(*values: object) -> str:
     return key_of(values).hex()
 
 
-def lot(*values: object) -> float:
+def stable_random(*values: object) -> float:
     """A number in [0, 1) that looks random and depends on the values alone."""
     return int.from_bytes(key_of(values)[:6]) / (1 << 48)
 

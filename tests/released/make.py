@@ -22,9 +22,9 @@ from pathlib import Path
 import httpx2
 
 from benchmarks.simulator import evidence, truth
+from tests.browsing import serving
 from tests.released import ARCHIVE
 from tests.support import cli, simulator, write_project
-from tests.viewer.helpers import serving
 
 ROWS = [
     {

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from voirdire.checks.base import Check, Finding, Undecidable
+from voirdire.checks.base import Check, CheckResult, Undecidable
 from voirdire.checks.language import prose_of
 from voirdire.text.sentences import sentences
 
@@ -60,7 +60,7 @@ class Address(Check):
     optional: bool = False
     """Whether an answer that addresses nobody passes."""
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         found: dict[str | None, str] = {}
         parts = [sentence.text[:2000] for sentence in sentences(prose_of(answer))]
         others = False

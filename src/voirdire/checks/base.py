@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from voirdire.files.models import Strict
 
-Finding = tuple[bool, str]
+CheckResult = tuple[bool, str]
 """Whether the answer meets the check, and what was seen."""
 
 
@@ -23,7 +23,7 @@ class Check(Strict):
     repeatable: ClassVar[bool] = True
     """False where the result depends on more than the options and the sample."""
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         raise NotImplementedError
 
     def prepare(self, folder: Path) -> None:

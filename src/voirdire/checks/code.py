@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from voirdire.checks.base import Check, Finding
+from voirdire.checks.base import Check, CheckResult
 from voirdire.checks.review import review
 from voirdire.checks.sandbox import run_sandboxed
 from voirdire.files.models import Many, Number
@@ -29,5 +29,5 @@ class PythonTests(Check):
             raise ValueError(f"the tests are not valid Python ({error})") from None
         return tests
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         return run_sandboxed(answer, "\n".join(self.tests), self.timeout, self.memory_mb)

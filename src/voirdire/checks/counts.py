@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import regex
 from pydantic import Field, model_validator
 
-from voirdire.checks.base import Check, Finding, Undecidable
+from voirdire.checks.base import Check, CheckResult, Undecidable
 from voirdire.text.sentences import sentences
 from voirdire.text.words import count_words
 
@@ -40,7 +40,7 @@ class Count(Check):
     def allows(self, n: int) -> bool:
         return n >= (self.min or 0) and (self.max is None or n <= self.max)
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         n = self.measure(answer)
         return self.allows(n), f"{n} {self.unit}"
 
@@ -66,7 +66,7 @@ class SentenceCount(Count):
     def measure(self, answer: str) -> int:
         return len(sentences(answer))
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         if answer.isascii() or not (spaces := len(_THAI_OR_LAO_SPACE.findall(answer))):
             return super().decide(answer, sample)
         fewest = self.measure(answer)

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from pydantic import Field, field_validator
 
-from voirdire.checks.base import Check, Finding, Undecidable
+from voirdire.checks.base import Check, CheckResult, Undecidable
 from voirdire.files.models import Json
 
 _FENCED = re.compile(r"(`{3,9}|~{3,9})[ \t]*(?:json\w*|\w*[ \t]*\r?\n)(.*)\1", re.DOTALL | re.IGNORECASE)
@@ -31,7 +31,7 @@ class ValidJson(Check):
     fence: bool = True
     """Whether one Markdown fence around the whole answer is allowed."""
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         fenced = self.fence and _FENCED.fullmatch(answer.strip())
         try:
             value = orjson.loads(fenced[2] if fenced else answer)
@@ -39,7 +39,7 @@ class ValidJson(Check):
             return False, f"not JSON: {error}"
         return self.inspect(value)
 
-    def inspect(self, value: Any) -> Finding:
+    def inspect(self, value: Any) -> CheckResult:
         return True, "valid JSON"
 
 
@@ -73,7 +73,7 @@ class JsonSchema(ValidJson):
         # An empty registry: a `$ref` to a URL is never fetched.
         return kind(self.shape, registry=referencing.Registry(), format_checker=formats)
 
-    def inspect(self, value: Any) -> Finding:
+    def inspect(self, value: Any) -> CheckResult:
         from referencing.exceptions import Unresolvable
 
         try:

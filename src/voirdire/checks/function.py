@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr
 
-from voirdire.checks.base import Check, Finding, NotApplicable, Undecidable
+from voirdire.checks.base import Check, CheckResult, NotApplicable, Undecidable
 from voirdire.errors import InputError
 from voirdire.files.models import Free, Text
 
@@ -36,7 +36,7 @@ class Function(Check):
     def _arguments(self, sample: Mapping[str, Any]) -> dict[str, Any]:
         return self.args | ({"sample": dict(sample)} if self._wants_sample else {})
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         try:
             result = self._call(answer, **self._arguments(sample))
         except (Exception, SystemExit) as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from voirdire.checks.base import Check, Finding, NotApplicable
+from voirdire.checks.base import Check, CheckResult, NotApplicable
 from voirdire.text.words import words
 
 _CODE = re.compile(r"```.*?```|~~~.*?~~~|`[^`\n]+`|https?://\S+", re.DOTALL)
@@ -39,7 +39,7 @@ class Language(Check):
             raise ValueError("must be a two-letter code, such as de or en")
         return language.lower()
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         prose = prose_of(answer)
         if not any(word.isalpha() for word in words(prose)):
             return False, "no words"

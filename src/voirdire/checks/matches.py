@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import regex
 from pydantic import Field, field_validator
 
-from voirdire.checks.base import Check, Finding, NotApplicable, Undecidable
+from voirdire.checks.base import Check, CheckResult, NotApplicable, Undecidable
 from voirdire.files.models import Many
 
 _REGEX_SECONDS = 1
@@ -32,7 +32,7 @@ class Regex(Check):
             raise ValueError(f"not a regular expression ({error})") from None
         return pattern
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         flags = regex.IGNORECASE if self.ignore_case else 0
         try:
             found = regex.search(self.pattern, answer, flags, timeout=_REGEX_SECONDS)
@@ -41,7 +41,7 @@ class Regex(Check):
         return bool(found), f"matches {found[0][:100]!r}" if found else "no match"
 
 
-class Comparison(Check):
+class TextCheck(Check):
     ignore_case: bool = True
 
     def folded(self, text: str) -> str:
@@ -58,7 +58,7 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(lead + r"\s+".join(map(re.escape, parts[bool(lead) :])))
 
 
-class Contains(Comparison):
+class Contains(TextCheck):
     name = "contains"
     present: ClassVar[bool] = True
     text: Many[Annotated[str, Field(min_length=1)]] = Field(min_length=1)
@@ -68,7 +68,7 @@ class Contains(Comparison):
     def patterns(self) -> list[tuple[str, re.Pattern[str]]]:
         return [(text, _pattern(self.folded(text))) for text in self.text]
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         answer = self.folded(answer)
         wrong = [text for text, pattern in self.patterns if bool(pattern.search(answer)) != self.present]
         met = not wrong if self.mode == "all" else len(wrong) < len(self.text)
@@ -90,7 +90,7 @@ def references(sample: Mapping[str, Any]) -> list[str]:
     return [reference]
 
 
-class Exact(Comparison):
+class Exact(TextCheck):
     name = "exact"
     expected: Many[str] = Field([])
 
@@ -98,6 +98,6 @@ class Exact(Comparison):
         text = " ".join(self.folded(text).split())
         return text[:-1].rstrip() if text.endswith(_FULL_STOPS) else text
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         met = self.plain(answer) in map(self.plain, self.expected or references(sample))
         return met, "equal" if met else "differs"

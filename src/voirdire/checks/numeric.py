@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from voirdire.checks.arithmetic import Amount, Unreadable
-from voirdire.checks.base import Check, Finding, Undecidable
+from voirdire.checks.base import Check, CheckResult, Undecidable
 from voirdire.checks.matches import references
 from voirdire.checks.results import result_of
 from voirdire.files.models import Number
@@ -18,7 +18,7 @@ class Numeric(Check):
     tolerance: Number = Field(0, ge=0)
     decimal: Literal[".", ","] | None = None
 
-    def decide(self, answer: str, sample: Mapping[str, Any]) -> Finding:
+    def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
         if self.expected is not None:
             wanted: Amount | None = Amount((self.expected,))
         else:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from voirdire.checks.base import Finding, Undecidable
+from voirdire.checks.base import CheckResult, Undecidable
 from voirdire.checks.harness.report import SECONDS_A_DOT
 from voirdire.limits import MB
 
@@ -51,7 +51,7 @@ def _is_root() -> bool:
     return os.geteuid() == 0 and (not users.exists() or users.read_text().split()[:2] == ["0", "0"])
 
 
-def _run(bwrap: str, answer: str, tests: str, seconds: float, memory_mb: int) -> Finding:
+def _run(bwrap: str, answer: str, tests: str, seconds: float, memory_mb: int) -> CheckResult:
     from voirdire.checks.watch import ends_in_time, hard_limit
 
     as_root, token = _is_root(), secrets.token_hex(16)
@@ -115,5 +115,5 @@ def working_bubblewrap() -> str:
     return bwrap
 
 
-def run_sandboxed(answer: str, tests: str, seconds: float, memory_mb: int) -> Finding:
+def run_sandboxed(answer: str, tests: str, seconds: float, memory_mb: int) -> CheckResult:
     return _run(working_bubblewrap(), answer, tests, seconds, memory_mb)

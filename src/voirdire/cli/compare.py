@@ -33,11 +33,11 @@ def compare(
     folder: Folder = None,
 ) -> None:
     """Agreement among the raters of ratings files. It needs no config and no model."""
-    from voirdire.analysis.briefs import agreement_brief, validation_brief
-    from voirdire.cli.display import say, show_briefs, show_json, show_table, warn
-    from voirdire.compare.comparison import compare_files
+    from voirdire.cli.display import say, show_json, show_table, show_tables
     from voirdire.files.encoding import known_encoding
     from voirdire.files.rows import find_files
+    from voirdire.ratings.compare import compare_files
+    from voirdire.results.text_tables import agreement_table, validation_table
     from voirdire.wording import interval
 
     scales, stated = _from_the_project(config, folder)
@@ -52,14 +52,13 @@ def compare(
         _split(raters),
         _split(levels),
         _split(passing),
-        warn,
         scales,
         encoding,
     )
     if as_json:
         show_json(found.agreement)
         return
-    show_briefs([agreement_brief(found.agreement)])
+    show_tables([agreement_table(found.agreement)])
     if len(found.agreement) <= _PAIRS_IN_FULL:
         for row in found.agreement:
             _show_pair(row)
@@ -70,7 +69,7 @@ def compare(
         for r in found.rank_agreement
     ]
     show_table("Rankings of the models", ["rater", "rater", "Spearman", "Kendall"], ranks)
-    show_briefs([validation_brief(found.validation)])
+    show_tables([validation_table(found.validation)])
     for criterion, values in found.passing.items() if reference else ():
         if values:
             say(f"On {criterion}, a fault is anything but {', '.join(values)}. Change that with --pass.")
@@ -81,12 +80,12 @@ def compare(
 def _from_the_project(config: Path, folder: Path | None) -> tuple[dict[str, "Scale"], str | None]:
     """The scales of its results and its encoding, as far as there are any."""
     from voirdire.cli.display import warn
-    from voirdire.compare.levels import judged_scales
+    from voirdire.ratings.levels import judged_scales
 
     results, encoding = folder or Path("results"), None
     try:
         if config != DEFAULT_CONFIG or config.exists():
-            from voirdire.project.settings import load_project
+            from voirdire.settings.project import load_project
 
             project = load_project(config)
             results, encoding = folder or project.output, project.encoding

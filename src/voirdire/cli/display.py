@@ -12,8 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from voirdire.analysis.briefs import Brief
-    from voirdire.analysis.conclusions.conclusion import Conclusion
+    from voirdire.results.conclusions.conclusion import Conclusion
+    from voirdire.results.text_tables import TextTable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRAPPED = 10_000
@@ -71,11 +71,11 @@ def show_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]
         print("  ".join(c.replace("\n", "\\n").ljust(w) for c, w in zip(line, widths, strict=True)).rstrip())
 
 
-def show_briefs(briefs: Iterable["Brief"]) -> None:
-    for brief in briefs:
-        show_table(brief.title, brief.headers, brief.rows)
-        if brief.footnote:
-            say(brief.footnote)
+def show_tables(text_tables: Iterable["TextTable"]) -> None:
+    for text_table in text_tables:
+        show_table(text_table.title, text_table.headers, text_table.rows)
+        if text_table.footnote:
+            say(text_table.footnote)
 
 
 def show_conclusions(sections: Mapping[str, Sequence["Conclusion"]]) -> None:

@@ -9,8 +9,8 @@ from voirdire.cli.options import DEFAULT_CONFIG, Config
 from voirdire.errors import InputError
 
 if TYPE_CHECKING:
-    from voirdire.analysis.conclude import Summary
-    from voirdire.project.settings import Project
+    from voirdire.pipeline.publish import Summary
+    from voirdire.settings.project import Project
 
 COUNT_LATER = (
     "A run is using the output folder, and does not know of these labels. Once it has ended, they will "
@@ -36,7 +36,7 @@ def draw(
     """Draw answers to label, with known probabilities."""
     from voirdire.cli.display import say
     from voirdire.gold.draw import draw_gold
-    from voirdire.project.settings import load_project
+    from voirdire.settings.project import load_project
 
     names = [name.strip() for given in models or () for name in given.split(",")]
     drawn = draw_gold(load_project(config), n, disputed, names, seed, queue)
@@ -54,7 +54,7 @@ def export(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) -> 
     from voirdire.cli.display import say
     from voirdire.files.write import write_table
     from voirdire.gold.sheet import blind_sheet
-    from voirdire.project.settings import load_project
+    from voirdire.settings.project import load_project
 
     if file.exists():
         raise InputError(f"{file} exists, and may hold labels. Write to another name.")
@@ -68,13 +68,13 @@ def export(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) -> 
 
 def import_(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) -> None:
     """Store the labels of a filled sheet, and bring the results up to date."""
-    from voirdire.analysis.restate import restate_if_free
-    from voirdire.cli.display import say, warn
+    from voirdire.cli.display import say
     from voirdire.gold.sheet import import_sheet
-    from voirdire.project.settings import load_project
+    from voirdire.pipeline.restate import restate_if_free
+    from voirdire.settings.project import load_project
 
     project = load_project(config)
-    say(f"Stored {import_sheet(project, file, rater, warn):,} new labels.")
+    say(f"Stored {import_sheet(project, file, rater):,} new labels.")
     if summary := restate_if_free(project):
         _end_with(summary, project)
     say(COUNT_LATER)
@@ -82,8 +82,8 @@ def import_(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) ->
 
 def validate(config: Config = DEFAULT_CONFIG) -> None:
     """Bring validation and corrected scores up to date with the labels. No judge is called."""
-    from voirdire.analysis.restate import restate
-    from voirdire.project.settings import load_project
+    from voirdire.pipeline.restate import restate
+    from voirdire.settings.project import load_project
 
     project = load_project(config)
     _end_with(restate(project), project)

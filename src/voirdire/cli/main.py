@@ -1,6 +1,7 @@
 """The `voirdire` command."""
 
 import io
+import logging
 import os
 import signal
 import sys
@@ -53,11 +54,21 @@ def _about(
     """Scores model answers with a panel of LLM judges, and tells you how far to trust the judges."""
 
 
+class _Terminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from voirdire.cli.display import warn
+
+        warn(record.getMessage())
+
+
 def main() -> None:
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "INFO" if "serve" in sys.argv[1:2] else "CRITICAL")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     interrupts = _noted_interrupts()
+    log = logging.getLogger("voirdire")
+    log.addHandler(_Terminal())
+    log.propagate = False
     try:
         with rare_collections():
             app(prog_name="voirdire")

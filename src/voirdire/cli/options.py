@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from voirdire.project.output import Output
+    from voirdire.store.output import Output
 
 DEFAULT_CONFIG = Path("voirdire.yaml")
 Config = Annotated[Path, typer.Option("--config", "-c", help="The config file, or its folder.")]
@@ -22,10 +22,10 @@ Folder = Annotated[
 
 def output_of(config: Path, folder: Path | None = None) -> "Output":
     """Without a config, this is where `run FILE` writes."""
-    from voirdire.project.output import Output
+    from voirdire.store.output import Output
 
     if folder or (config == DEFAULT_CONFIG and not config.exists()):
         return Output(folder or Path("results"))
-    from voirdire.project.settings import load_project
+    from voirdire.settings.project import load_project
 
     return load_project(config).out

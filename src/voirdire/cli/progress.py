@@ -13,10 +13,10 @@ _SECONDS_BETWEEN_LINES = 15
 
 
 def _state(docket: Docket, judge: str) -> str:
-    seat = docket.bench.clerk.seats.get(judge)
-    if seat and seat.stopped:
-        return f"stopped ({seat.stopped.cause})"
-    return "paused" if seat and seat.breaker and seat.breaker.paused else ""
+    state = docket.pool.dispatcher.states.get(judge)
+    if state and state.stopped:
+        return f"stopped ({state.stopped.cause})"
+    return "paused" if state and state.breaker and state.breaker.paused else ""
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def showing_progress(docket: Docket) -> Iterator[None]:
     name, state = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[state]}"))
     columns = name, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True), state
     bars = Progress(*columns, console=err, auto_refresh=False, disable=not err.is_terminal)
-    tasks = {judge: bars.add_task(plain(judge), total=None, state="") for judge in docket.bench.providers}
+    tasks = {judge: bars.add_task(plain(judge), total=None, state="") for judge in docket.pool.providers}
     ended = threading.Event()
 
     def show() -> None:

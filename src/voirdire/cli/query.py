@@ -109,8 +109,8 @@ def _print(frame: "pl.DataFrame", kind: str) -> None:
 
 
 def _export_passing(file: Path, config: Path, kind: Format | None, folder: Path | None) -> None:
-    from voirdire.analysis.passing import paths_for, refuse_foreign_side_files, sort_out, write_rows
     from voirdire.cli.display import say
+    from voirdire.results.passing import paths_for, refuse_foreign_side_files, sort_out, write_rows
     from voirdire.store.results import Results
 
     paths = paths_for(file)
@@ -125,8 +125,8 @@ def _export_passing(file: Path, config: Path, kind: Format | None, folder: Path 
 
 
 def _refuse_to_replace(files: list[Path], config: Path, folder: Path | None) -> None:
-    from voirdire.project.settings import config_path, load_project
-    from voirdire.store.inputs import refuse_to_replace
+    from voirdire.results.inputs import refuse_to_replace
+    from voirdire.settings.project import config_path, load_project
 
     project = load_project(config) if config_path(config).exists() else None
     for file in files:

@@ -33,12 +33,12 @@ def release(
     ] = False,
 ) -> None:
     """Freeze the latest results under a name. Or verify, correct or export that release."""
-    from voirdire.cli.display import say, warn
+    from voirdire.cli.display import say
     from voirdire.files.text import read_text
-    from voirdire.project.settings import load_project
     from voirdire.releases.freeze import freeze
     from voirdire.releases.layout import Release
     from voirdire.releases.site import export_site
+    from voirdire.settings.project import load_project
 
     out = output_of(config)
     if notes is not None and notes_file:
@@ -47,7 +47,7 @@ def release(
         raise InputError("--name-raters goes with --site.")
     if not (verify or site or erratum is not None):
         source = load_project(config) if config.exists() else out
-        folder = freeze(source, name, read_text(notes_file) if notes_file else notes, warn)
+        folder = freeze(source, name, read_text(notes_file) if notes_file else notes)
         say(f"Froze {name} in {folder}.")
         return
     if notes is not None or notes_file:

@@ -9,8 +9,8 @@ from voirdire.cli.options import DEFAULT_CONFIG, Config, Encoding, Only
 from voirdire.errors import InputError
 
 if TYPE_CHECKING:
-    from voirdire.analysis.conclude import Summary
-    from voirdire.project.settings import Project
+    from voirdire.pipeline.publish import Summary
+    from voirdire.settings.project import Project
 
 
 def run(
@@ -31,7 +31,7 @@ def run(
     ] = False,
 ) -> None:
     """Judge the samples, and publish the results."""
-    from voirdire.project.settings import load_project
+    from voirdire.settings.project import load_project
 
     if files:
         if config != DEFAULT_CONFIG:
@@ -52,8 +52,8 @@ def run(
 
 
 def _project_from_flags(flags: dict[str, Any], judges: list[str]) -> "Project":
-    from voirdire.project.judge import judge_from_flag
-    from voirdire.project.settings import project_from
+    from voirdire.settings.judge import judge_from_flag
+    from voirdire.settings.project import project_from
 
     entries = dict(map(judge_from_flag, judges))
     if len(entries) < len(judges):
@@ -62,26 +62,25 @@ def _project_from_flags(flags: dict[str, Any], judges: list[str]) -> "Project":
 
 
 def run_project(project: "Project", only: list[str]) -> "Summary":
-    from voirdire.cli.display import warn
-    from voirdire.cli.launch import score_under_prefect
     from voirdire.cli.progress import showing_progress
+    from voirdire.flows.start import score_under_prefect
     from voirdire.pipeline.run import Run
 
-    with Run(project, only, notify=warn) as opened, showing_progress(opened.docket):
+    with Run(project, only) as opened, showing_progress(opened.docket):
         summary = score_under_prefect(opened)
     show_summary(project, summary)
     return summary
 
 
 def show_summary(project: "Project", summary: "Summary") -> None:
-    from voirdire.analysis.briefs import briefs
-    from voirdire.analysis.conclusions import conclusions_of
-    from voirdire.cli.display import complain, say, show_briefs, show_conclusions
+    from voirdire.cli.display import complain, say, show_conclusions, show_tables
+    from voirdire.results.conclusions import conclusions_of
+    from voirdire.results.text_tables import text_tables
     from voirdire.store.results import Results
 
     if summary.published:
         with Results(project.out.results) as results:
-            show_briefs(briefs(results))
+            show_tables(text_tables(results))
             show_conclusions(conclusions_of(results))
         counts = (
             f"{summary.samples:,} samples, {summary.rated:,} judgments rated, {summary.unrated:,} unrated"
@@ -98,7 +97,7 @@ def _estimate(project: "Project", only: list[str]) -> None:
     from voirdire.pipeline.run import Run
     from voirdire.wording import dollars
 
-    with Run(project, only, notify=warn) as opened:
+    with Run(project, only) as opened:
         found = estimate(opened)
     rows = [[e.judge, e.judgments, e.calls, e.input_tokens, e.output_tokens, dollars(e.cost)] for e in found]
     show_table("", ["judge", "judgments", "calls", "input tokens", "output tokens", "cost"], rows)

@@ -19,8 +19,8 @@ def serve(
     """Start the Prefect UI, with the flows deployed and scheduled."""
     from voirdire.cli.display import say, warn
     from voirdire.flows.server import chosen_password, configured_api, lasting_api, password_for, shown
-    from voirdire.project.settings import load_project
     from voirdire.rubric.load import load_rubric
+    from voirdire.settings.project import load_project
 
     project = load_project(config)
     load_rubric(project)

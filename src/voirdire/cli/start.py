@@ -57,7 +57,7 @@ def demo(
     """Run the shipped example on two small models. It needs no key and no GPU."""
     from voirdire.cli.display import say
     from voirdire.cli.run import run_project
-    from voirdire.project.settings import load_project
+    from voirdire.settings.project import load_project
 
     folder = folder or (
         Path("voirdire-demo") if config == DEFAULT_CONFIG else config.parent if config.suffix else config

@@ -9,7 +9,7 @@ from voirdire.cli.options import DEFAULT_CONFIG, Config
 from voirdire.errors import Exit
 
 if TYPE_CHECKING:
-    from voirdire.analysis.briefs import Brief
+    from voirdire.results.text_tables import TextTable
 
 
 def audit(
@@ -18,8 +18,8 @@ def audit(
     n: Annotated[int, typer.Option("-n", min=1, help="How many answers.")] = 200,
 ) -> None:
     """Have another judge rate a sample blind, and list the conflicts."""
-    from voirdire.project.settings import load_project
-    from voirdire.studies import audit as study
+    from voirdire.diagnostics import audit as study
+    from voirdire.settings.project import load_project
 
     _show(lambda: study.audit(load_project(config), judge, n))
 
@@ -33,18 +33,18 @@ def probe(
     repeats: Annotated[int, typer.Option(min=1, help="How often each original is asked.")] = 3,
 ) -> None:
     """Test the judges on planted faults, harmless changes and repeats."""
-    from voirdire.project.settings import load_project
-    from voirdire.studies import probe as study
+    from voirdire.diagnostics import probe as study
+    from voirdire.settings.project import load_project
 
     _show(lambda: study.probe(load_project(config), n, judge or (), repeats))
 
 
-def _show(study: Callable[[], list["Brief"]]) -> None:
-    from voirdire.cli.display import complain, show_briefs
-    from voirdire.studies.published import outcome_of
+def _show(study: Callable[[], list["TextTable"]]) -> None:
+    from voirdire.cli.display import complain, show_tables
+    from voirdire.diagnostics.published import outcome_of
 
-    briefs, problem = outcome_of(study)
-    show_briefs(briefs)
+    text_tables, problem = outcome_of(study)
+    show_tables(text_tables)
     if problem:
         complain(problem)
         raise typer.Exit(Exit.SHORTFALL)

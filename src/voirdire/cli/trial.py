@@ -20,8 +20,8 @@ def try_(
 ) -> None:
     """Judge a few samples, and print prompts and verdicts. For writing rubrics."""
     from voirdire.cli.display import say
-    from voirdire.pipeline.trial import try_out
-    from voirdire.project.settings import load_project
+    from voirdire.diagnostics.trial import try_out
+    from voirdire.settings.project import load_project
 
     trial = try_out(load_project(config), n, sample or (), only or (), criterion or ())
     by_cell = trial.judgments.rows_by_key(["sample_id", "rule"], named=True)
@@ -52,8 +52,8 @@ def doctor(
 ) -> None:
     """Check each judge, the weights and the sandbox."""
     from voirdire.cli.display import say
-    from voirdire.pipeline.doctor import examine
-    from voirdire.project.settings import load_project
+    from voirdire.diagnostics.doctor import examine
+    from voirdire.settings.project import load_project
 
     marks = {True: ("ok  ", "green"), False: ("FAIL", "bold red"), None: ("note", "yellow")}
     failed = False

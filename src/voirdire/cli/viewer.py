@@ -54,7 +54,7 @@ def label(
     """Label the drawn answers, blind."""
     from voirdire.cli.display import say
     from voirdire.gold.raters import rater_name
-    from voirdire.project.settings import load_project
+    from voirdire.settings.project import load_project
     from voirdire.store.results import Results
     from voirdire.web.access import Access
     from voirdire.web.app import serve

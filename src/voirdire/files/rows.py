@@ -16,8 +16,8 @@ from typing import Any, TextIO
 from voirdire import limits
 from voirdire.errors import InputError
 from voirdire.files.text import open_text, refuse_over
+from voirdire.row import Row
 
-Row = dict[str, Any]
 Rows = Iterator[tuple[int, Row]]
 Cells = tuple[int, Sequence[Any]]
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from voirdire.digest import digest
 from voirdire.files.rows import cell_text
-from voirdire.judges.judgments import nothing_to_judge
+from voirdire.judging.judgments import nothing_to_judge
 from voirdire.rubric.rule import Rule, text_about
 from voirdire.samples.read import Sample
 from voirdire.text.labels import number
 
-Cell = tuple[str, str]
+CardId = tuple[str, str]
 """A sample's id and a rule's."""
 
 
@@ -45,7 +45,7 @@ class Card:
     """False where there is nothing to judge."""
 
     @property
-    def cell(self) -> Cell:
+    def cell(self) -> CardId:
         return self.sample_id, self.rule.id
 
     @property

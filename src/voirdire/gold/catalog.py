@@ -8,10 +8,10 @@ import polars as pl
 
 from voirdire.gold.card import Answer, Card
 from voirdire.rubric.rule import Rule
+from voirdire.rubric.stored import stored_rules
 from voirdire.samples.extract import SampleTable
 from voirdire.samples.read import Sample
 from voirdire.store.results import Results
-from voirdire.store.rules import stored_rules
 from voirdire.store.stream import stream
 
 
@@ -58,17 +58,6 @@ class Catalog:
     def rule(self, task: str, criterion: str) -> Rule | None:
         name = criterion.casefold()
         return self._rules.get((task, name)) or self._rules.get((None, name))
-
-    @property
-    def criteria(self) -> list[str]:
-        return list(dict.fromkeys(rule.criterion for rule in self.rules))
-
-    @property
-    def sole_criterion(self) -> str | None:
-        """The one that a file which names none can only be about."""
-        judged = [rule for rule in self.rules if rule.kind != "check"]
-        names = {rule.criterion for rule in [r for r in judged if r.weight] or judged}
-        return names.pop() if len(names) == 1 else None
 
 
 def catalog_of(results: Results) -> Catalog:

@@ -1,17 +1,20 @@
 """All labels of a project, from its gold file and its own draws, each with its weight."""
 
+import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import dropwhile, groupby
 
-from voirdire.digest import lot
+from voirdire.digest import stable_random
 from voirdire.errors import InputError
 from voirdire.gold.catalog import Catalog
+from voirdire.gold.history import LabelHistory
 from voirdire.gold.labels import Label, read_labels, without_replaced
-from voirdire.gold.ledger import Ledger
 from voirdire.gold.store import Item, open_gold
-from voirdire.project.settings import GoldFile, Project
+from voirdire.settings.project import GoldFile, Project
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -27,10 +30,10 @@ class Gold:
         return [label for label in self.labels if label.value is not None and not label.stale]
 
 
-def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], None]) -> Gold:
-    ledger = Ledger(project.out, catalog)
-    imported = _imported(project.gold, ledger, notify, project.encoding) if project.gold else []
-    own = _own(project, ledger, notify) if project.out.gold.exists() else Gold()
+def collect_gold(project: Project, catalog: Catalog) -> Gold:
+    history = LabelHistory(project.out, catalog)
+    imported = _imported(project.gold, history, project.encoding) if project.gold else []
+    own = _own(project, history) if project.out.gold.exists() else Gold()
     kept = set(map(id, without_replaced(imported + own.labels)))
     imported = [label for label in imported if id(label) in kept]
     gold = Gold(
@@ -43,14 +46,12 @@ def collect_gold(project: Project, catalog: Catalog, notify: Callable[[str], Non
         if label.weight:
             label.weight = sum(len(source) / total * source.get(label.sample_id, 0) for source in sources)
     if stale := sum(label.stale for label in gold.labels):
-        notify(f"{stale:,} labels are stale and left out. Give them again: voirdire gold label --stale")
+        log.warning(f"{stale:,} labels are stale and left out. Give them again: voirdire gold label --stale")
     return gold
 
 
-def _imported(
-    file: GoldFile, ledger: Ledger, notify: Callable[[str], None], encoding: str | None
-) -> list[Label]:
-    labels = read_labels(file.path, file.rater, ledger, notify, encoding, lasting=True)
+def _imported(file: GoldFile, history: LabelHistory, encoding: str | None) -> list[Label]:
+    labels = read_labels(file.path, file.rater, history, encoding, lasting=True)
     given = [label for label in labels if label.value is not None]
     weights = {label.sample_id: label.weight for label in given if label.weight}
     answers = {label.sample_id for label in given}
@@ -61,16 +62,16 @@ def _imported(
     # Weights may be on any scale. Scaled to the number of answers, they are inverse probabilities.
     total = sum(weights.values())
     for label in given if weights else ():
-        label.weight = weights[label.sample_id] * ledger.catalog.samples.height / total
+        label.weight = weights[label.sample_id] * history.catalog.samples.height / total
     return labels
 
 
-def own_labels(ledger: Ledger) -> tuple[list[Label], int]:
+def own_labels(history: LabelHistory) -> tuple[list[Label], int]:
     """Those of the project's own labels that have a card, without weights. And how many have none."""
-    standing, strata = ledger.standing(), {item.sample_id: item.stratum for item in ledger.items}
+    current, strata = history.current(), {item.sample_id: item.stratum for item in history.items}
     labels = []
-    for seat, given in (standing.valid | standing.stale).items():
-        rule, stale = seat[0].rule, seat in standing.stale
+    for card_and_rater, given in (current.valid | current.stale).items():
+        rule, stale = card_and_rater[0].rule, card_and_rater in current.stale
         level = rule.scale.by_value.get(given.value or "")
         labels.append(
             Label(
@@ -89,16 +90,16 @@ def own_labels(ledger: Ledger) -> tuple[list[Label], int]:
                 note=given.note,
             )
         )
-    return labels, standing.astray
+    return labels, current.astray
 
 
-def _own(project: Project, ledger: Ledger, notify: Callable[[str], None]) -> Gold:
-    labels, astray = own_labels(ledger)
+def _own(project: Project, history: LabelHistory) -> Gold:
+    labels, astray = own_labels(history)
     if astray:
-        notify(f"{astray:,} labels are kept but left out, since their answer or criterion is gone.")
+        log.warning(f"{astray:,} labels are kept but left out, since their answer or criterion is gone.")
     gold = Gold(labels)
-    drawn = ledger.catalog.tasks_of({item.sample_id for item in ledger.items})
-    items = [item for item in ledger.items if item.sample_id in drawn]
+    drawn = history.catalog.tasks_of({item.sample_id for item in history.items})
+    items = [item for item in history.items if item.sample_id in drawn]
     done = progress(items, {label.sample_id for label in gold.usable})
     gold.skipped = skipped(items, {label.sample_id for label in labels})
     with open_gold(project.out.gold) as store:
@@ -120,7 +121,7 @@ def progress(items: Iterable[Item], labelled: set[str]) -> dict[int, float]:
 
 def page_order(sample_id: str) -> float:
     """Where an answer stands on the labelling page. A sheet has the order of the draws."""
-    return lot("labelling", sample_id)
+    return stable_random("labelling", sample_id)
 
 
 def skipped(items: Iterable[Item], seen: set[str]) -> list[str]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from voirdire.errors import InputError, nearest
 from voirdire.gold.store import open_gold
-from voirdire.project.settings import Project
+from voirdire.settings.project import Project
 from voirdire.stats import sampling
 from voirdire.stats.intervals import Flags, Floats, Ints
 from voirdire.store.results import Results

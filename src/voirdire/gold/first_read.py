@@ -1,23 +1,25 @@
 """What a gold file without hashes is about: the rules and texts of the first run that read it as it is."""
 
-from collections.abc import Callable
+import logging
 from pathlib import Path
 
 from voirdire.digest import file_digest
 from voirdire.errors import listed
-from voirdire.gold.ledger import Ledger
+from voirdire.files.columns import field_name
+from voirdire.gold.history import LabelHistory
 from voirdire.gold.store import open_gold
 from voirdire.rubric.rule import Rule
-from voirdire.samples.columns import field_name
+
+log = logging.getLogger(__name__)
 
 
 class FirstRead:
-    def __init__(self, path: Path, sample_ids: set[str], ledger: Ledger) -> None:
-        self._path, self._catalog = path, ledger.catalog
+    def __init__(self, path: Path, sample_ids: set[str], history: LabelHistory) -> None:
+        self._path, self._catalog = path, history.catalog
         self._catalog.load(sample_ids)
         self._now = {id_: answer.columns for id_ in sample_ids if (answer := self._catalog.loaded[id_])}
         today = [(r.task, r.criterion.casefold(), r.digest) for r in self._catalog.rules], self._now
-        with open_gold(ledger.out.gold) as store:
+        with open_gold(history.out.gold) as store:
             noted = store.first_read(file := file_digest(path))
             if not noted and not self._catalog.published:  # a new file may be about samples not yet judged
                 store.add_first_read(file, today)
@@ -55,10 +57,10 @@ class FirstRead:
         self._edited |= stale
         return stale
 
-    def tell(self, notify: Callable[[str], None]) -> None:
+    def tell(self) -> None:
         cure = "If its labels hold for today's, change the file. An empty line will do"
         if self._reworded:
             changed = f"the wording of {listed(self._reworded)} has changed since it was written"
-            notify(f"{self._path.name}: {changed}. It has no rule_hash, so its labels still count.")
+            log.warning(f"{self._path.name}: {changed}. It has no rule_hash, so its labels still count.")
         if self._edited:
-            notify(f"{self._path.name}: some texts have changed since it was written. {cure}.")
+            log.warning(f"{self._path.name}: some texts have changed since it was written. {cure}.")

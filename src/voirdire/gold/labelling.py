@@ -7,13 +7,13 @@ from operator import itemgetter
 from pathlib import Path
 
 from voirdire.errors import InputError
-from voirdire.gold.card import Card, Cell, shown_by
+from voirdire.gold.card import Card, CardId, shown_by
 from voirdire.gold.catalog import Catalog, catalog_of
 from voirdire.gold.collect import own_labels, page_order
-from voirdire.gold.ledger import Ledger, succeeding
+from voirdire.gold.history import LabelHistory, succeeding
 from voirdire.gold.store import Given, open_gold
-from voirdire.project.output import Output
 from voirdire.rubric.rule import text_about
+from voirdire.store.output import Output
 from voirdire.store.results import Results
 
 LONGEST_NOTE = 5000
@@ -27,20 +27,20 @@ def has_unpublished_labels(results: Results, gold: Path, catalog: Catalog | None
     """Whether labels were given or taken back since these results were written."""
     if not gold.exists():
         return False
-    labels, _ = own_labels(Ledger(Output(gold.parent), catalog or catalog_of(results)))
+    labels, _ = own_labels(LabelHistory(Output(gold.parent), catalog or catalog_of(results)))
     said = itemgetter("sample_id", "rule", "rater", "value", "note", "stale", "after_reveal")
     published = set(map(said, results.rows("FROM gold WHERE source <> 'file'")))
     return {said(asdict(label)) for label in labels} != published
 
 
-def drawn_cards(results: Results, ledger: Ledger) -> list[Card]:
+def drawn_cards(results: Results, history: LabelHistory) -> list[Card]:
     """What the judges were asked about the drawn answers, in the order of the draws."""
-    ids = [item.sample_id for item in ledger.items]
-    ledger.catalog.load(set(ids))
+    ids = [item.sample_id for item in history.items]
+    history.catalog.load(set(ids))
     query = """SELECT DISTINCT sample_id, rule FROM judgments
                WHERE sample_id IN (SELECT unnest(?::VARCHAR[])) AND coalesce(cause, '') <> 'not_applicable'"""
     asked = {(row["sample_id"], row["rule"]) for row in results.rows(query, [ids])}
-    return [card for card in ledger.catalog.cards(ids) if card.applies and card.cell in asked]
+    return [card for card in history.catalog.cards(ids) if card.applies and card.cell in asked]
 
 
 class Deck:
@@ -50,31 +50,38 @@ class Deck:
     """
 
     def __init__(
-        self, results: Results, ledger: Ledger, rater: str, stale: bool, was_stale: Collection[Cell] = ()
+        self,
+        results: Results,
+        history: LabelHistory,
+        rater: str,
+        stale: bool,
+        was_stale: Collection[CardId] = (),
     ) -> None:
-        self.results, self.rater, self._ledger = results, ledger.spelled(rater), ledger
-        standing = ledger.standing()
-        own = {card: label for (card, name), label in standing.valid.items() if name == self.rater}
-        self.revealed = {card for card, name in ledger.revealed() if name == self.rater}
-        self._drawn = cards = drawn_cards(results, ledger)
+        self.results, self.rater, self._labels = results, history.spelled(rater), history
+        current = history.current()
+        own = {card: label for (card, name), label in current.valid.items() if name == self.rater}
+        self.revealed = {card for card, name in history.revealed() if name == self.rater}
+        self._drawn = cards = drawn_cards(results, history)
         if stale:
-            outdated = [card for card, _ in standing.stale] + self._stale_in_file(standing.valid)
+            outdated = [card for card, _ in current.stale] + self._stale_in_file(current.valid)
             cards = outdated + [card for card in own if card.cell in was_stale]
         self.cards = {card.key: card for card in self._shuffled(cards)}
         self.given = {key: own[card] for key, card in self.cards.items() if card in own}
 
     def _stale_in_file(self, valid: Collection[tuple[Card, str]]) -> list[Card]:
         rows = self.results.rows("SELECT sample_id, rule, rater FROM gold WHERE stale AND source = 'file'")
-        self._ledger.catalog.load(ids := {row["sample_id"] for row in rows})
-        cards = {card.cell: card for card in self._ledger.catalog.cards(ids)}
-        seats = [(cards[row["sample_id"], row["rule"]], self._ledger.spelled(row["rater"])) for row in rows]
-        return [card for card, rater in seats if card.applies and (card, rater) not in valid]
+        self._labels.catalog.load(ids := {row["sample_id"] for row in rows})
+        cards = {card.cell: card for card in self._labels.catalog.cards(ids)}
+        cards_and_raters = [
+            (cards[row["sample_id"], row["rule"]], self._labels.spelled(row["rater"])) for row in rows
+        ]
+        return [card for card, rater in cards_and_raters if card.applies and (card, rater) not in valid]
 
     def _shuffled(self, cards: Iterable[Card]) -> list[Card]:
         """Answer by answer, across all draws, and the same for all labellers."""
         wanted = set(cards)
         ids = sorted({card.sample_id for card in wanted}, key=page_order)
-        return [card for card in self._ledger.catalog.cards(ids) if card in wanted]
+        return [card for card in self._labels.catalog.cards(ids) if card in wanted]
 
     def next(self) -> Card | None:
         return next((card for key, card in self.cards.items() if key not in self.given), None)
@@ -100,7 +107,7 @@ class Deck:
         undone = None if earlier else self.taken_back(card)
         blind = undone and undone.value == value and not undone.after_reveal
         if new := succeeding(earlier, label, card in self.revealed and not blind):
-            with open_gold(self._ledger.out.gold) as store:
+            with open_gold(self._labels.out.gold) as store:
                 store.add_label(new)
 
     def undo(self, shown: Card | None) -> Card | None:
@@ -113,7 +120,7 @@ class Deck:
             shown if shown and (shown.key in self.given or shown in self.revealed) else self.cards.get(newest)
         )
         if card and (label := self.given.get(card.key)):
-            with open_gold(self._ledger.out.gold) as store:
+            with open_gold(self._labels.out.gold) as store:
                 store.undo(label)
                 if card in self.revealed and not label.after_reveal:
                     # Going back to an earlier opinion is a change too.
@@ -123,8 +130,8 @@ class Deck:
         return card
 
     def _history(self, card: Card) -> list[Given]:
-        own = (x for x in self._ledger.history if (x.rater, x.sample_id) == (self.rater, card.sample_id))
-        return [label for label in own if card in self._ledger.shown(label.asked)]
+        own = (x for x in self._labels.given if (x.rater, x.sample_id) == (self.rater, card.sample_id))
+        return [label for label in own if card in self._labels.shown(label.asked)]
 
     def taken_back(self, card: Card) -> Given | None:
         """The card's label that was undone last, unless it got another since."""
@@ -136,7 +143,7 @@ class Deck:
         return [card for card in self.cards.values() if card.sample_id not in waiting]
 
     def reveal(self) -> None:
-        with open_gold(self._ledger.out.gold) as store:
+        with open_gold(self._labels.out.gold) as store:
             store.reveal(self.rater, [card.asked for card in self.finished()])
 
     @property

@@ -9,7 +9,7 @@ from voirdire.gold.store import Given
 
 
 @dataclass
-class Comparison:
+class ReviewedCard:
     card: Card
     label: Given
     panel: str | None
@@ -20,7 +20,7 @@ class Comparison:
         return any(value != self.label.value for value in self.votes) or self.label.value is None
 
 
-def comparisons(deck: Deck) -> list[Comparison]:
+def comparisons(deck: Deck) -> list[ReviewedCard]:
     """Those on which the whole panel's verdict differs come first."""
     shown = [card for card in deck.finished() if card in deck.revealed]
     rows: list[dict[str, Any]] = deck.results.rows(
@@ -30,5 +30,5 @@ def comparisons(deck: Deck) -> list[Comparison]:
         [list({card.sample_id for card in shown})],
     )
     said = {(row["sample_id"], row["rule"]): (row["panel"], row["votes"]) for row in rows}
-    found = [Comparison(card, deck.given[card.key], *said.get(card.cell, (None, []))) for card in shown]
+    found = [ReviewedCard(card, deck.given[card.key], *said.get(card.cell, (None, []))) for card in shown]
     return sorted(found, key=lambda each: each.panel == each.label.value)

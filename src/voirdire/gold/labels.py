@@ -1,7 +1,8 @@
 """Labels, and reading them from a ratings file."""
 
+import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +10,12 @@ from voirdire.errors import InputError, listed, nearest
 from voirdire.files.rows import column_name
 from voirdire.gold.card import Asked
 from voirdire.gold.first_read import FirstRead
-from voirdire.gold.ledger import Ledger
+from voirdire.gold.history import LabelHistory
 from voirdire.ratings.match import is_empty, level_of
 from voirdire.ratings.read import Rating, read_ratings, without_repeats
-from voirdire.rubric.rule import Rule
+from voirdire.rubric.rule import Rule, criteria_of, sole_criterion
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -38,8 +41,7 @@ class Label:
 def read_labels(
     path: Path,
     raters: Sequence[str],
-    ledger: Ledger,
-    notify: Callable[[str], None],
+    history: LabelHistory,
     encoding: str | None,
     lasting: bool = False,
 ) -> list[Label]:
@@ -47,15 +49,19 @@ def read_labels(
 
     So do the other rows of a `lasting` file, which every run reads again.
     """
-    catalog = ledger.catalog
-    rows = _chosen(read_ratings(path, catalog.criteria, catalog.sole_criterion, encoding).rows, raters, path)
+    catalog = history.catalog
+    rows = _chosen(
+        read_ratings(path, criteria_of(catalog.rules), sole_criterion(catalog.rules), encoding).rows,
+        raters,
+        path,
+    )
     for row in rows:
-        row.rater = ledger.spelled(row.rater)
-    _identify([row for row in rows if row.rule], ledger)
+        row.rater = history.spelled(row.rater)
+    _identify([row for row in rows if row.rule], history)
     tasks = catalog.tasks_of({row.sample_id for row in rows})
-    names = {name.casefold() for name in catalog.criteria}
+    names = {name.casefold() for name in criteria_of(catalog.rules)}
     bare = {row.sample_id for row in rows if not row.rule}
-    first = FirstRead(path, bare, ledger) if lasting and bare else None
+    first = FirstRead(path, bare, history) if lasting and bare else None
     labels, foreign, astray = [], Counter[str](), 0
     for row in without_repeats(rows, path, "Keep one of them"):
         where = f"{path}, line {row.line}"
@@ -64,7 +70,7 @@ def read_labels(
         if row.value is None:
             continue
         if row.rule:
-            cards, same = ledger.place(_asked(row, row.sample_id))
+            cards, same = history.place(_asked(row, row.sample_id))
             found = [_label(row, card.rule, where, stale=not same) for card in cards]
         elif first and first.knows(task, row.criterion):
             rule = first.rule(row.sample_id, task, row.criterion)
@@ -81,16 +87,16 @@ def read_labels(
         elif not found:
             astray += 1
     if first:
-        first.tell(notify)
+        first.tell()
     if foreign and not labels:
-        hint = nearest(next(iter(foreign)), catalog.criteria)
+        hint = nearest(next(iter(foreign)), criteria_of(catalog.rules))
         raise InputError(f"{path}: it rates {listed(foreign)}, which the rubric does not have. {hint}")
     if foreign:
-        notify(
+        log.warning(
             f"{path.name}: {foreign.total():,} labels on {listed(foreign)} are left out: no such criterion."
         )
     if astray:
-        notify(f"{path.name}: {astray:,} labels are left out: their criteria no longer apply.")
+        log.warning(f"{path.name}: {astray:,} labels are left out: their criteria no longer apply.")
     return without_replaced(labels)
 
 
@@ -98,9 +104,9 @@ def without_replaced(labels: list[Label]) -> list[Label]:
     """One for each answer, rule and rater: the last, except that no stale one replaces a valid one."""
     kept: dict[tuple[str, str, str], Label] = {}
     for label in labels:
-        seat = label.sample_id, label.rule, label.rater
-        if seat not in kept or kept[seat].stale or not label.stale:
-            kept[seat] = label
+        card_and_rater = label.sample_id, label.rule, label.rater
+        if card_and_rater not in kept or kept[card_and_rater].stale or not label.stale:
+            kept[card_and_rater] = label
     return list(kept.values())
 
 
@@ -108,14 +114,14 @@ def _asked(row: Rating, sample_id: str) -> Asked:
     return Asked.unsealed(sample_id, row.criterion, row.rule or "")
 
 
-def _identify(sealed: list[Rating], ledger: Ledger) -> None:
+def _identify(sealed: list[Rating], history: LabelHistory) -> None:
     """A sheet may have `item-N` in place of an id. Where that is also an id, the row's hash decides."""
-    aliases = {item.alias: item.sample_id for item in ledger.items}
+    aliases = {item.alias: item.sample_id for item in history.items}
     aliased = [(row, aliases[row.sample_id]) for row in sealed if row.sample_id in aliases]
-    ledger.expect([_asked(row, row.sample_id) for row in sealed] + [_asked(*pair) for pair in aliased])
+    history.expect([_asked(row, row.sample_id) for row in sealed] + [_asked(*pair) for pair in aliased])
     for row, drawn in aliased:
-        is_id = ledger.catalog.loaded[row.sample_id]
-        if not is_id or (ledger.shown(_asked(row, drawn)) and not ledger.shown(_asked(row, row.sample_id))):
+        is_id = history.catalog.loaded[row.sample_id]
+        if not is_id or (history.shown(_asked(row, drawn)) and not history.shown(_asked(row, row.sample_id))):
             row.sample_id = drawn
 
 

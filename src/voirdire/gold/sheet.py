@@ -1,25 +1,27 @@
 """The drawn answers as a blind sheet, and the filled sheet as labels."""
 
+import logging
 import re
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
 
 from voirdire.errors import InputError
+from voirdire.files.columns import TEXTS
 from voirdire.files.rows import cell_text
 from voirdire.gold.card import Asked, best_level, shown_by
 from voirdire.gold.catalog import catalog_of
+from voirdire.gold.history import LabelHistory, succeeding
 from voirdire.gold.labelling import drawn_cards
 from voirdire.gold.labels import Label, read_labels
-from voirdire.gold.ledger import Ledger, succeeding
 from voirdire.gold.raters import rater_name
 from voirdire.gold.store import Given, open_gold
-from voirdire.project.settings import Project
 from voirdire.rubric.rule import text_about
-from voirdire.samples.read import TEXTS
+from voirdire.settings.project import Project
 from voirdire.store.results import Results
+
+log = logging.getLogger(__name__)
 
 _LAST = ("rule", "options", "best", "value", "note", "rule_hash")
 
@@ -27,17 +29,17 @@ _LAST = ("rule", "options", "best", "value", "note", "rule_hash")
 def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
     """A row for each card of the drawn answers. Only `rater`'s own labels are filled in."""
     with Results(project.out.results) as results:
-        ledger = Ledger(project.out, catalog_of(results))
-        cards = drawn_cards(results, ledger)
+        history = LabelHistory(project.out, catalog_of(results))
+        cards = drawn_cards(results, history)
         if not cards:
             raise InputError("No answers are drawn yet. Start with `voirdire gold draw`.")
-        samples = {s["sample_id"]: s for s in ledger.catalog.read(list({card.sample_id for card in cards}))}
+        samples = {s["sample_id"]: s for s in history.catalog.read(list({card.sample_id for card in cards}))}
     telling = _tell_the_model({id_: sample["model"] for id_, sample in samples.items()})
-    names = {item.sample_id: item.alias if telling else item.sample_id for item in ledger.items}
-    valid, rows = ledger.standing().valid, []
+    names = {item.sample_id: item.alias if telling else item.sample_id for item in history.items}
+    valid, rows = history.current().valid, []
     for card in cards:
         sample, rule = samples[card.sample_id], card.rule
-        label = valid.get((card, ledger.spelled(rater or "")))
+        label = valid.get((card, history.spelled(rater or "")))
         rows.append(
             {"sample_id": names[card.sample_id], "criterion": rule.criterion}
             | {n if n in TEXTS else f"shown_{n}": cell_text(x) for n, x in shown_by(rule, sample).items()}
@@ -62,28 +64,28 @@ def _tell_the_model(models: dict[str, str]) -> bool:
     return named or any(len(own) == counts[own[0]] for own in marks)
 
 
-def import_sheet(project: Project, path: Path, rater: str | None, notify: Callable[[str], None]) -> int:
+def import_sheet(project: Project, path: Path, rater: str | None) -> int:
     """All rows or none. The number of labels that are new and valid."""
     rater = None if rater is None else rater_name(rater, project.judges)
     with Results(project.out.results) as results:
-        ledger = Ledger(project.out, catalog_of(results))
-        rater = rater and ledger.spelled(rater)
-        labels = read_labels(path, (), ledger, notify, project.encoding)
-        ledger.catalog.load({label.sample_id for label in labels})
+        history = LabelHistory(project.out, catalog_of(results))
+        rater = rater and history.spelled(rater)
+        labels = read_labels(path, (), history, project.encoding)
+        history.catalog.load({label.sample_id for label in labels})
     if rater and len({label.rater for label in labels}) > 1:
         raise InputError(f"{path} names several raters, so --rater cannot be used.")
     for label in labels:
         label.rater = rater or label.rater
-    new, replaced = _new([label for label in labels if not label.stale], ledger)
+    new, replaced = _new([label for label in labels if not label.stale], history)
     stale = [_as_given(label) for label in labels if label.stale]
-    stored = {(x.asked, x.rater, x.value, x.note) for x in ledger.history if not x.undone}
+    stored = {(x.asked, x.rater, x.value, x.note) for x in history.given if not x.undone}
     with open_gold(project.out.gold) as store:
         for given in new + [x for x in stale if (x.asked, x.rater, x.value, x.note) not in stored]:
             store.add_label(given)
     if replaced:
-        notify(f"{replaced:,} labels replace others that the same rater gave before.")
+        log.warning(f"{replaced:,} labels replace others that the same rater gave before.")
     if stale:
-        notify(
+        log.warning(
             f"{len(stale):,} labels were given under another rule or answer. They are kept, but stale, and "
             "do not count. `voirdire gold label --stale` offers those that were not given again."
         )
@@ -95,10 +97,10 @@ def _as_given(stale: Label) -> Given:
     return Given(*asked, stale.rater, stale.value, stale.note)
 
 
-def _new(labels: list[Label], ledger: Ledger) -> tuple[list[Given], int]:
+def _new(labels: list[Label], history: LabelHistory) -> tuple[list[Given], int]:
     """Those that say something new, and how many change a value. An empty note keeps the earlier one."""
-    cards = {card.cell: card for card in ledger.catalog.cards({label.sample_id for label in labels})}
-    valid, revealed = ledger.standing().valid, ledger.revealed()
+    cards = {card.cell: card for card in history.catalog.cards({label.sample_id for label in labels})}
+    valid, revealed = history.current().valid, history.revealed()
     new, replaced = [], 0
     for label in labels:
         card = cards[label.sample_id, label.rule]

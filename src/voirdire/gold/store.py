@@ -72,7 +72,7 @@ class GoldStore:
         query = f"SELECT DISTINCT sample_id FROM chances WHERE draw IN ({','.join('?' * len(draws))})"
         return [sample_id for (sample_id,) in self._db.execute(query, draws)]
 
-    def history(self) -> list[Given]:
+    def given(self) -> list[Given]:
         """Every label that was ever given, oldest first."""
         rows = self._db.execute(
             """SELECT sample_id, criterion, rule_hash, content, rater, value, note, after_reveal, undone, id
@@ -82,7 +82,7 @@ class GoldStore:
 
     def labels(self) -> list[Given]:
         """Each rater's newest label for each thing that was asked, oldest first."""
-        newest = {(label.asked, label.rater): label for label in self.history() if not label.undone}
+        newest = {(label.asked, label.rater): label for label in self.given() if not label.undone}
         return sorted(newest.values(), key=lambda label: label.id)
 
     def add_label(self, label: Given) -> None:

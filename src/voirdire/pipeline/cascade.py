@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from voirdire.digest import lot
+from voirdire.digest import stable_random
 from voirdire.gold.collect import Gold
 from voirdire.gold.labels import Label
-from voirdire.judges.judgments import NO_GENERATION
-from voirdire.project.gating import HUMAN, Cascade
+from voirdire.judging.judgments import NO_GENERATION
 from voirdire.rubric.rubric import Rubric
+from voirdire.settings.gates import HUMAN, Cascade
 from voirdire.stats import risk
 from voirdire.stats.intervals import Flags, Floats
 
@@ -82,12 +82,12 @@ class Router:
 
     def _drawn(self) -> Flags:
         """By a standard hash, so that the draw outlives an upgrade, and new samples leave most of it."""
-        lots = np.array(
-            [lot(self.seed, *cell) for cell in self.first.select("sample_id", "rule").iter_rows()]
+        draws = np.array(
+            [stable_random(self.seed, *cell) for cell in self.first.select("sample_id", "rule").iter_rows()]
         )
         rows = np.flatnonzero(self.live)
         sample = np.zeros(self.first.height, bool)
-        sample[rows[np.argsort(lots[rows], kind="stable")[: self.settings.sample]]] = True
+        sample[rows[np.argsort(draws[rows], kind="stable")[: self.settings.sample]]] = True
         return sample
 
     def _labelled(self) -> tuple[Flags, pl.Series]:
@@ -103,12 +103,19 @@ class Router:
         for (sample_id,), own in cells.group_by("sample_id"):
             rules = answers[str(sample_id)]
             sample[own.filter(pl.col("rule").is_in(list(rules)))["index"].to_numpy()] = True
-            row, rule = own.select("index", "rule").row(int(lot(self.seed, sample_id, "rule") * own.height))
+            row, rule = own.select("index", "rule").row(
+                int(stable_random(self.seed, sample_id, "rule") * own.height)
+            )
             if rule in rules and rules[rule][0].weight:
                 value, votes = Counter(label.value for label in rules[rule]).most_common(1)[0]
                 weight = (rules[rule][0].weight or 0) * own.height
                 picks.append(
-                    (row, value if 2 * votes > len(rules[rule]) else "", weight, lot(self.seed, sample_id))
+                    (
+                        row,
+                        value if 2 * votes > len(rules[rule]) else "",
+                        weight,
+                        stable_random(self.seed, sample_id),
+                    )
                 )
         heaviest = max((weight for _, _, weight, _ in picks), default=1)
         truth: list[str | None] = [None] * self.first.height

@@ -11,10 +11,10 @@ import polars as pl
 
 from voirdire.digest import code_digest, digest
 from voirdire.files.write import write_table
-from voirdire.judges.bench import CHECK, Bench
-from voirdire.judges.judgments import NO_GENERATION, cells_of, judge_cells
-from voirdire.judges.protocol import Errand, Provider
+from voirdire.judging.judgments import NO_GENERATION, cells_of, judge_cells
+from voirdire.judging.protocol import AskOptions, Provider
 from voirdire.pipeline.shards import Assignment, Selection, Shard
+from voirdire.providers.pool import CHECK, JudgePool
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.extract import SampleTable
 from voirdire.samples.read import Sample
@@ -35,7 +35,9 @@ async def judge_assignment(
     progress: Callable[[float], None],
 ) -> pl.DataFrame:
     cells = cells_of(samples, rubric.rules_for, checks=job.judge == CHECK)
-    frame = await judge_cells(provider, cells, Errand(job.shard.number, job.offline), job.selection, progress)
+    frame = await judge_cells(
+        provider, cells, AskOptions(job.shard.number, job.offline), job.selection, progress
+    )
     hard = job.selection.escalated
     escalated = (
         pl.Series([(s["sample_id"], rule.id) in hard for s, rule in cells], dtype=pl.Boolean)
@@ -48,8 +50,8 @@ async def judge_assignment(
 class Docket:
     """A finished assignment is kept under its key, so a later run need not even read the journal."""
 
-    def __init__(self, bench: Bench, samples: SampleTable) -> None:
-        self.bench, self.samples = bench, samples
+    def __init__(self, pool: JudgePool, samples: SampleTable) -> None:
+        self.pool, self.samples = pool, samples
         self.total: Counter[str] = Counter()
         self.done: defaultdict[str, float] = defaultdict(float)
         self.files: dict[str, Path] = {}
@@ -57,22 +59,22 @@ class Docket:
         self._started: dict[str, Future[None]] = {}
         self._lanes: dict[str, asyncio.Semaphore] = {}
         self._lock = threading.Lock()
-        self._judges = {judge: self._judge_key(judge) for judge in bench.providers}
+        self._judges = {judge: self._judge_key(judge) for judge in pool.providers}
 
     def assignment(self, judge: str, shard: Shard, selection: Selection, offline: bool) -> Assignment:
         size, rules = shard.checked if judge == CHECK else shard.judged
         key = digest(self._judges[judge], shard.content, rules, selection.fingerprint())
-        return Assignment(judge, shard, selection, offline and judge in self.bench.briefs, size, key)
+        return Assignment(judge, shard, selection, offline and judge in self.pool.setups, size, key)
 
     def _judge_key(self, judge: str) -> str:
         """A hash of all that a judgment depends on, beside its sample's text and its rule."""
-        bench, entry = self.bench, self.bench.project.judges.get(judge)
+        pool, entry = self.pool, self.pool.project.judges.get(judge)
         how: object = None
-        if brief := bench.briefs.get(judge):
-            how = brief.prompt, brief.templates.sources, brief.judge.model_dump(exclude=_NO_BEARING)
+        if setup := pool.setups.get(judge):
+            how = setup.prompt, setup.templates.sources, setup.judge.model_dump(exclude=_NO_BEARING)
         elif entry and entry.path:  # these decide how its ratings file is read
-            how = bench.project.encoding, [(r.criterion, r.kind, r.weight > 0) for r in bench.rubric.rules]
-        return digest(judge, bench.identities[judge], how, self.samples.types, code_digest())
+            how = pool.project.encoding, [(r.criterion, r.kind, r.weight > 0) for r in pool.rubric.rules]
+        return digest(judge, pool.identities[judge], how, self.samples.types, code_digest())
 
     def enter(self, jobs: Iterable[Assignment]) -> list[Assignment]:
         """Those of the assignments that an earlier run has not finished."""
@@ -93,15 +95,15 @@ class Docket:
         """Starts the assignment, or joins it if it is under way."""
         with self._lock:
             if key not in self._started:
-                self._started[key] = self.bench.submit(self._work(self._open[key]))
+                self._started[key] = self.pool.submit(self._work(self._open[key]))
             return self._started[key]
 
     def unfiled(self, key: str) -> Assignment | None:
         return self._open.get(key)
 
     def lanes(self, judge: str) -> int:
-        brief = self.bench.briefs.get(judge)
-        return _BATCH_LANES if brief and brief.judge.batch else LANES
+        setup = self.pool.setups.get(judge)
+        return _BATCH_LANES if setup and setup.judge.batch else LANES
 
     def read(self, job: Assignment) -> list[Sample]:
         return self.samples.rows(job.shard.start, job.shard.length)
@@ -110,9 +112,9 @@ class Docket:
         def progress(judgments: float) -> None:
             self.done[job.judge] += judgments
 
-        provider = self.bench.providers[job.judge]
+        provider = self.pool.providers[job.judge]
         async with self._lanes.setdefault(job.judge, asyncio.Semaphore(self.lanes(job.judge))):
-            frame = await judge_assignment(provider, job, self.read(job), self.bench.rubric, progress)
+            frame = await judge_assignment(provider, job, self.read(job), self.pool.rubric, progress)
             await asyncio.to_thread(self.file, job, frame)
         if not any(other.judge == job.judge for other in list(self._open.values())):
             await provider.close()
@@ -125,4 +127,4 @@ class Docket:
         self._open.pop(job.key, None)
 
     def _path(self, job: Assignment, complete: bool) -> Path:
-        return self.bench.project.out.work / f"{'shard' if complete else 'partial'}-{job.key}.parquet"
+        return self.pool.project.out.work / f"{'shard' if complete else 'partial'}-{job.key}.parquet"

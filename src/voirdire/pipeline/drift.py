@@ -6,20 +6,23 @@ one out. So it has drifted if the old one is the odd one far more often than one
 """
 
 import heapq
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import polars as pl
 from scipy.special import bdtrc
 
-from voirdire.analysis.alerts.alert import Alert
-from voirdire.digest import lot
-from voirdire.judges.bench import Bench
-from voirdire.judges.engine import Failure
-from voirdire.judges.judgments import Cell, cells_of
-from voirdire.judges.protocol import Errand
-from voirdire.judges.standing import DRIFT
+from voirdire.calls.replies import Failure
+from voirdire.calls.served_model import DRIFT
+from voirdire.digest import stable_random
+from voirdire.judging.judgments import Cell, cells_of
+from voirdire.judging.protocol import AskOptions
 from voirdire.pipeline.run import Run
+from voirdire.providers.pool import JudgePool
+from voirdire.results.alerts.alert import Alert
+
+log = logging.getLogger(__name__)
 
 ASKED_AGAIN = 60
 _SAMPLES, _CELLS = 240, 1000
@@ -30,25 +33,25 @@ Verdicts = Sequence[str | None]
 
 def check_drift(run: Run) -> None:
     """A judge that has drifted gets an alert. Its earlier verdicts stay, and it may add none to them."""
-    bench, salt = run.docket.bench, run.summary.run_id
+    pool, salt = run.docket.pool, run.summary.run_id
     # A model in this process is known by its weights, and so cannot change unseen.
-    served = [name for name, brief in bench.briefs.items() if brief.judge.provider != "local"]
+    remote = [name for name, setup in pool.setups.items() if setup.judge.provider != "local"]
     candidates = _candidates(run)
-    known = {name: candidates for name in served if not run.only or name in run.only}
+    known = {name: candidates for name in remote if not run.only or name in run.only}
     cells, old = {}, {}
-    for judge, verdicts in _ask(bench, known, Errand(offline=True)).items():
+    for judge, verdicts in _ask(pool, known, AskOptions(offline=True)).items():
         if rated := [i for i, verdict in enumerate(verdicts) if verdict is not None][:ASKED_AGAIN]:
             cells[judge], old[judge] = [candidates[i] for i in rated], [verdicts[i] for i in rated]
     for judge in cells:
-        _bar(bench, judge, None)
-    new = _ask(bench, cells, Errand(salt=salt))
+        _bar(pool, judge, None)
+    new = _ask(pool, cells, AskOptions(salt=salt))
     suspects = {judge: cells[judge] for judge in cells if has_drifted(old[judge], new[judge], new[judge])}
-    suspects |= {judge: cells[judge] for judge in cells if bench.standings[judge].drift}
-    third = new | _ask(bench, suspects, Errand(salt=f"{salt} again"))
+    suspects |= {judge: cells[judge] for judge in cells if pool.served_models[judge].drift}
+    third = new | _ask(pool, suspects, AskOptions(salt=f"{salt} again"))
     for judge in cells:
-        standing, three = bench.standings[judge], (old[judge], new[judge], third[judge])
+        served, three = pool.served_models[judge], (old[judge], new[judge], third[judge])
         if has_drifted(*three):
-            standing.mark_drift(True)
+            served.mark_drift(True)
             message = (
                 f"{judge} has drifted: asked again twice, it changed {_odd_ones(*three)[0]} of "
                 f"{len(cells[judge])} earlier verdicts both times, which its noise does not explain. "
@@ -56,15 +59,15 @@ def check_drift(run: Run) -> None:
                 f"To have it judge everything anew: voirdire doctor --accept {judge}"
             )
             run.alerts.append(asdict(Alert(DRIFT, message, judge)))
-            run.notify(message)
-        elif standing.drift and _is_as_before(*three):
-            standing.mark_drift(False)
-        _bar(bench, judge, standing.drift)
+            log.warning(message)
+        elif served.drift and _is_as_before(*three):
+            served.mark_drift(False)
+        _bar(pool, judge, served.drift)
 
 
-def _bar(bench: Bench, judge: str, why: Failure | None) -> None:
+def _bar(pool: JudgePool, judge: str, why: Failure | None) -> None:
     """A judge that is barred for another reason stays so."""
-    if (caller := bench.caller(judge)) and (not caller.barred or caller.barred.cause == DRIFT):
+    if (caller := pool.caller(judge)) and (not caller.barred or caller.barred.cause == DRIFT):
         caller.barred = why
 
 
@@ -94,14 +97,14 @@ def _candidates(run: Run) -> list[Cell]:
     """In an order that depends on the ids alone. Equal samples share a call, and so count once."""
     samples, seed = run.docket.samples, run.project.seed
     distinct = samples.index.unique("_content", keep="first")["sample_id"]
-    ids = heapq.nsmallest(_SAMPLES, distinct, key=lambda sample_id: lot(seed, sample_id))
+    ids = heapq.nsmallest(_SAMPLES, distinct, key=lambda sample_id: stable_random(seed, sample_id))
     rows = pl.scan_parquet(samples.path, glob=False, hive_partitioning=False)
     chosen = rows.filter(pl.col("sample_id").is_in(ids)).drop("_input").collect().to_dicts()
     cells = cells_of(chosen, run.rubric.rules_for, checks=False)
-    return heapq.nsmallest(_CELLS, cells, key=lambda cell: lot(cell[0]["sample_id"], cell[1].id))
+    return heapq.nsmallest(_CELLS, cells, key=lambda cell: stable_random(cell[0]["sample_id"], cell[1].id))
 
 
-def _ask(bench: Bench, cells: Mapping[str, Sequence[Cell]], errand: Errand) -> dict[str, Verdicts]:
+def _ask(pool: JudgePool, cells: Mapping[str, Sequence[Cell]], options: AskOptions) -> dict[str, Verdicts]:
     """All judges side by side."""
-    asked = {judge: bench.ask(judge, own, errand) for judge, own in cells.items()}
+    asked = {judge: pool.ask(judge, own, options) for judge, own in cells.items()}
     return {judge: future.result()["value"].to_list() for judge, future in asked.items()}

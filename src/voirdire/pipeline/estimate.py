@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from voirdire.judges.caller import Caller, models_in
-from voirdire.judges.engine import CHARACTERS_A_TOKEN, Usage
-from voirdire.judges.judgments import cells_of, questions_of
+from voirdire.calls.replies import CHARACTERS_A_TOKEN, Usage
+from voirdire.judging.caller import Caller, models_in
+from voirdire.judging.judgments import cells_of, questions_of
 from voirdire.pipeline.run import Run
 
 _REPLY_TOKENS = 120
 
 
 @dataclass
-class Estimate:
+class CostEstimate:
     judge: str
     judgments: int = 0
     calls: int = 0
@@ -20,22 +20,22 @@ class Estimate:
     cost: float | None = None
 
 
-def estimate(run: Run) -> list[Estimate]:
+def estimate(run: Run) -> list[CostEstimate]:
     """Counts first tries, and no discount for cached prefixes."""
-    bench = run.docket.bench
+    pool = run.docket.pool
     found = []
     for name in run.only or run.project.judges:
         jobs = run.assignments(name)
-        total = Estimate(name, sum(job.size for job in jobs))
-        if caller := bench.caller(name):
+        total = CostEstimate(name, sum(job.size for job in jobs))
+        if caller := pool.caller(name):
             _count(run, caller, total)
         found.append(total)
     return found
 
 
-def _count(run: Run, caller: Caller, total: Estimate) -> None:
-    bench, seen = run.docket.bench, set[bytes]()
-    spent = bench.journal.spent(bench.clerk.seats[caller.name].identity)
+def _count(run: Run, caller: Caller, total: CostEstimate) -> None:
+    pool, seen = run.docket.pool, set[bytes]()
+    spent = pool.journal.spent(pool.dispatcher.states[caller.name].identity)
     reply = round(spent.output_tokens / spent.calls) if spent.output_tokens else _REPLY_TOKENS
     reply = 1 if caller.prompter.one_token else reply
     for assignment in run.docket.enter(run.assignments(caller.name)):
@@ -44,13 +44,13 @@ def _count(run: Run, caller: Caller, total: Estimate) -> None:
         jobs = caller.jobs([question for plan in plans if isinstance(plan, list) for question in plan])
         new = {job.request.key: job for job in jobs if job.outcome is None and job.request.key not in seen}
         seen.update(new)
-        history = bench.journal.recall(new)
-        strangers = bench.standings[caller.name].strangers(models_in(history), decide=False)
+        history = pool.journal.recall(new)
+        strangers = pool.served_models[caller.name].strangers(models_in(history), decide=False)
         for key, job in new.items():
             if not caller.recall(job, history.get(key, ()), strangers):
                 total.calls += 1
                 total.input_tokens += job.request.characters() // CHARACTERS_A_TOKEN
     total.output_tokens = total.calls * reply
     calls = max(total.calls, 1)
-    each = caller.tariff.cost(Usage(total.input_tokens // calls, reply))
+    each = caller.prices.cost(Usage(total.input_tokens // calls, reply))
     total.cost = each and each * total.calls

@@ -7,42 +7,42 @@ import orjson
 
 from voirdire.digest import digest
 from voirdire.files.text import read_text
-from voirdire.judges.bench import CHECK, Bench
+from voirdire.providers.pool import CHECK, JudgePool
 
 
-def judge_rows(bench: Bench) -> list[dict[str, Any]]:
+def judge_rows(pool: JudgePool) -> list[dict[str, Any]]:
     rows = []
-    for position, (name, identity) in enumerate(bench.identities.items()):
-        entry, seat, brief = (
-            bench.project.judges.get(name),
-            bench.clerk.seats.get(name),
-            bench.briefs.get(name),
+    for position, (name, identity) in enumerate(pool.identities.items()):
+        entry, state, setup = (
+            pool.project.judges.get(name),
+            pool.dispatcher.states.get(name),
+            pool.setups.get(name),
         )
         row = {
             "judge": name,
             "position": position,
             "provider": entry.provider if entry else CHECK,
             "model": (entry.model or None) if entry else None,
-            "family": bench.project.family_of_judge(name) if entry else CHECK,
+            "family": pool.project.family_of_judge(name) if entry else CHECK,
             "panel": entry.panel if entry else True,
             "identity": orjson.dumps(identity).decode(),
-            "identity_hash": digest(identity, brief and (brief.prompt, brief.judge.one_token))[:12],
-            "stopped": bench.stopped(name),
+            "identity_hash": digest(identity, setup and (setup.prompt, setup.judge.one_token))[:12],
+            "stopped": pool.stopped(name),
         }
-        if seat:
-            row |= asdict(bench.journal.spent(seat.identity))
-            row |= {"run_calls": seat.spent.calls, "run_cost": seat.spent.cost}
+        if state:
+            row |= asdict(pool.journal.spent(state.identity))
+            row |= {"run_calls": state.spent.calls, "run_cost": state.spent.cost}
         rows.append(row)
     return rows
 
 
-def source_rows(bench: Bench) -> list[dict[str, Any]]:
-    texts = bench.rubric.sources | {
-        f"prompts/{name}": text for name, text in bench.rubric.templates.sources.items()
+def source_rows(pool: JudgePool) -> list[dict[str, Any]]:
+    texts = pool.rubric.sources | {
+        f"prompts/{name}": text for name, text in pool.rubric.templates.sources.items()
     }
-    for number, brief in enumerate(bench.briefs.values(), 1):
-        if brief.prompt:
-            texts[f"prompts/judge-{number}.txt"] = f"{{# The prompt of {brief.name} #}}\n{brief.prompt}"
-    if bench.project.path.exists():
-        texts["voirdire.yaml"] = read_text(bench.project.path)
+    for number, setup in enumerate(pool.setups.values(), 1):
+        if setup.prompt:
+            texts[f"prompts/judge-{number}.txt"] = f"{{# The prompt of {setup.name} #}}\n{setup.prompt}"
+    if pool.project.path.exists():
+        texts["voirdire.yaml"] = read_text(pool.project.path)
     return [{"name": name, "text": text} for name, text in texts.items()]

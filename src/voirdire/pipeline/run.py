@@ -1,6 +1,7 @@
 """One run, from reading the input to publishing."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,28 +9,30 @@ from typing import Any, Self
 
 import polars as pl
 
-from voirdire.analysis.aggregate import Basis, aggregate
-from voirdire.analysis.conclude import Summary, conclude
-from voirdire.analysis.gate import baseline
-from voirdire.analysis.statistics import Tables, statistics, statistics_key
 from voirdire.digest import digest, file_digest
 from voirdire.errors import listed
 from voirdire.garbage import rare_collections
 from voirdire.gold.catalog import catalog_in
 from voirdire.gold.collect import collect_gold
-from voirdire.judges.bench import Bench
 from voirdire.pipeline.cascade import COLUMNS, Call, Router
 from voirdire.pipeline.docket import Docket
 from voirdire.pipeline.provenance import judge_rows, source_rows
+from voirdire.pipeline.publish import Summary, conclude
 from voirdire.pipeline.shards import Assignment, Selection, plan_shards
-from voirdire.project.settings import Project
+from voirdire.providers.pool import JudgePool
+from voirdire.results.aggregate import Basis, aggregate
+from voirdire.results.gate import baseline
+from voirdire.results.inputs import note_inputs
+from voirdire.results.statistics import Tables, statistics, statistics_key
 from voirdire.rubric.load import load_rubric
+from voirdire.rubric.stored import criteria_rows
 from voirdire.samples.extract import extract
+from voirdire.settings.project import Project
 from voirdire.store.duck import parquet
-from voirdire.store.inputs import note_inputs
 from voirdire.store.ownership import refuse_foreign_files, remove_work_files
-from voirdire.store.rules import criteria_rows
 from voirdire.store.snapshot import drafting, new_run_id
+
+log = logging.getLogger(__name__)
 
 
 class Run:
@@ -41,9 +44,8 @@ class Run:
         only: Sequence[str] = (),
         flow: str = "score",
         wait: bool = False,
-        notify: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self.project, self.only, self.notify = project, list(only), notify
+        self.project, self.only = project, list(only)
         for name in only:
             project.judge(name)
         self.rubric = load_rubric(project)
@@ -72,10 +74,10 @@ class Run:
         samples = extract(self.project, self.rubric)
         tasks = set(samples.index["task"].unique())
         if unused := [task for task in self.rubric.tasks if task not in tasks]:
-            self.notify(f"No sample belongs to these tasks of the rubric: {listed(unused)}.")
+            log.warning(f"No sample belongs to these tasks of the rubric: {listed(unused)}.")
         self.shards = plan_shards(samples.index, self.rubric)
-        self.gold = collect_gold(self.project, catalog_in(samples, self.rubric.rules), self.notify)
-        return Docket(self._resources.enter_context(Bench(self.project, self.rubric, self.notify)), samples)
+        self.gold = collect_gold(self.project, catalog_in(samples, self.rubric.rules))
+        return Docket(self._resources.enter_context(JudgePool(self.project, self.rubric)), samples)
 
     def assignments(self, judge: str, selections: list[Selection] | None = None) -> list[Assignment]:
         """One for each shard."""
@@ -92,7 +94,7 @@ class Run:
     @cached_property
     def _first_stage(self) -> list[Assignment]:
         later = self.project.cascade.judges[1:] if self.project.cascade else []
-        self._final = {j: self.assignments(j) for j in self.docket.bench.providers if j not in later}
+        self._final = {j: self.assignments(j) for j in self.docket.pool.providers if j not in later}
         return self.docket.enter(job for jobs in self._final.values() for job in jobs)
 
     def stages(self) -> Iterator[list[Assignment]]:
@@ -139,8 +141,8 @@ class Run:
         files = [file for judge in self._final for file in self._files(judge)]
         tables = {
             "criteria": criteria_rows(self.rubric.rules),
-            "judges": judge_rows(self.docket.bench),
-            "sources": source_rows(self.docket.bench),
+            "judges": judge_rows(self.docket.pool),
+            "sources": source_rows(self.docket.pool),
         }
         self.basis = Basis(
             samples="(SELECT * EXCLUDE (_digest, _size, _prefix) FROM "
@@ -164,14 +166,14 @@ class Run:
         return statistics(self.draft.db, self.basis, self.project)
 
     def publish(self, tables: Tables) -> Summary:
-        bench, summary = self.docket.bench, self.summary
-        spent = [seat.spent for seat in bench.clerk.seats.values()]
+        pool, summary = self.docket.pool, self.summary
+        spent = [state.spent for state in pool.dispatcher.states.values()]
         for name in ("calls", "input_tokens", "output_tokens"):
             setattr(summary, name, sum(getattr(account, name) for account in spent))
         costs = [account.cost for account in spent if account.cost is not None]
         summary.cost = sum(costs) if costs else None
         tables = tables | {"alerts": tables["alerts"] + self.alerts}
-        conclude(self.draft, tables, summary, self.project, bench.journal, self.only or None)
+        conclude(self.draft, tables, summary, self.project, pool.journal, self.only or None)
         if summary.published:
             note_inputs(self.project)
             used = [*self.docket.files.values(), self.docket.samples.path, self.draft.scratch]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from voirdire import limits
-from voirdire.digest import digest, lot
-from voirdire.judges.protocol import Skipped
+from voirdire.digest import digest, stable_random
+from voirdire.judging.protocol import Skipped
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
 from voirdire.samples.read import Sample
@@ -67,7 +67,7 @@ class Selection:
     def __call__(self, sample: Sample, rule: Rule) -> Skipped | None:
         if self.only is not None and (sample["sample_id"], rule.id) not in self.only:
             return Skipped("not_needed", "the cascade did not need this judge")
-        if self.share < 1 and lot(self.seed, sample["sample_id"]) >= self.share:
+        if self.share < 1 and stable_random(self.seed, sample["sample_id"]) >= self.share:
             return Skipped("not_sampled", "outside this judge's sample")
         return None
 

@@ -1,1 +1,1 @@
-"""Ratings files: recorded judges, gold labels and the input of `compare`."""
+"""Ratings files, and how well raters agree."""

@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from voirdire.errors import InputError, listed
-from voirdire.files.rows import Row, cell_name, column_name, read_rows
-from voirdire.samples.columns import KNOWN_NAMES
+from voirdire.files.columns import KNOWN_NAMES
+from voirdire.files.rows import cell_name, column_name, read_rows
+from voirdire.row import Row
 from voirdire.text.labels import folded, number
 
 _NAMES = {
@@ -27,7 +28,7 @@ OWN_NAMES = frozenset(chain(*_NAMES.values()))
 _NO_RATINGS = ("_reasoning", "_quote", "_reason", "_status", "_note")
 _GUARD = re.compile(r"'(?=[=+\-@＝＋－＠])")
 
-Cell = tuple[str, str]
+RatingId = tuple[str, str]
 
 
 @dataclass(slots=True)
@@ -52,7 +53,7 @@ class Ratings:
     def raters(self) -> list[str]:
         return list(dict.fromkeys(row.rater for row in self.rows))
 
-    def by(self, rater: str) -> dict[Cell, Rating]:
+    def by(self, rater: str) -> dict[RatingId, Rating]:
         wanted = {name for name in self.raters() if name == rater}
         wanted = wanted or {name for name in self.raters() if column_name(name) == column_name(rater)}
         return {(r.sample_id, r.criterion.casefold()): r for r in self.rows if r.rater in wanted}

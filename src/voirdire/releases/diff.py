@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from voirdire.project.output import Output
 from voirdire.releases.layout import CURRENT, Release
+from voirdire.row import Row
 from voirdire.store.duck import Db, identifier, in_memory, select
+from voirdire.store.output import Output
 from voirdire.store.results import attach
-
-Row = dict[str, Any]
 
 
 @dataclass

@@ -1,30 +1,31 @@
 """Freezing the latest results as a release."""
 
 import json
+import logging
 import re
 import shutil
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from voirdire.analysis.restate import restate
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.atomic import replacing, write_text
 from voirdire.files.drafts import draft_of
 from voirdire.files.write import write_table
 from voirdire.gold.labelling import has_unpublished_labels
-from voirdire.project.output import Output
-from voirdire.project.settings import Project
+from voirdire.pages.report import write_report
+from voirdire.pipeline.restate import restate
 from voirdire.releases.layout import FORMAT, MANIFEST, NOTES, Release, folder_for, now
+from voirdire.settings.project import Project
+from voirdire.store.output import Output
 from voirdire.store.results import Results
-from voirdire.web.report import write_report
+
+log = logging.getLogger(__name__)
 
 
 def freeze(
     project: Project | Output,
     name: str,
     notes: str | None = None,
-    notify: Callable[[str], None] = lambda _: None,
 ) -> Path:
     """The release's folder. It appears whole or not at all, and never takes the place of another.
 
@@ -40,7 +41,7 @@ def freeze(
         try:
             held.enter_context(out.locked())
         except VoirdireError:
-            notify(f"Waiting for the run that is using {out.folder}.")
+            log.warning(f"Waiting for the run that is using {out.folder}.")
             held.enter_context(out.locked(wait=True))
         _refuse_taken(folder)
         with Results(out.results) as results:

@@ -12,7 +12,7 @@ from typing import Any
 
 from voirdire.digest import file_digest
 from voirdire.errors import InputError, VoirdireError, nearest
-from voirdire.project.output import Output
+from voirdire.store.output import Output
 
 FORMAT = 1
 CURRENT = "current"

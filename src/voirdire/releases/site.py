@@ -6,13 +6,14 @@ from pathlib import Path
 
 from voirdire.errors import InputError
 from voirdire.files.drafts import draft_of
+from voirdire.pages.answer_details import answer_details
+from voirdire.pages.paging import Page
+from voirdire.pages.render import STATIC, render
+from voirdire.pages.report import report_parts
 from voirdire.releases.layout import Release
 from voirdire.releases.public import PublicResults
+from voirdire.row import Row
 from voirdire.store.results import Results
-from voirdire.web.dossier import dossiers
-from voirdire.web.paging import Page, Row
-from voirdire.web.render import STATIC, render
-from voirdire.web.report import report_parts
 
 _LISTED_AT_ONCE = 500
 
@@ -49,17 +50,17 @@ def export_site(release: Release, target: Path, name_raters: bool = False) -> in
 
 def _write_answers(results: Results, site: Path, title: str) -> dict[str, list[Row]]:
     by_model: dict[str, list[Row]] = {}
-    for dossier in dossiers(results):
-        sample = dossier.sample
+    for details in answer_details(results):
+        sample = details.sample
         file = f"answers/{sample['_row']}.html"
-        (site / file).write_text(render("site/answer.html", title=title, dossier=dossier), "utf-8")
+        (site / file).write_text(render("site/answer.html", title=title, details=details), "utf-8")
         by_model.setdefault(sample["model"], []).append(
             {
                 "file": file,
                 "sample_id": sample["sample_id"],
                 "task": sample["task"],
                 "opening": (sample["answer"] or sample["answer_a"] or "")[:240],
-                **next((row for row in dossier.scores if row["judge"] == "panel"), {"score": None}),
+                **next((row for row in details.scores if row["judge"] == "panel"), {"score": None}),
             }
         )
     return by_model

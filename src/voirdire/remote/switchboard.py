@@ -1,4 +1,4 @@
-"""The run's end of the line: it hands out assignments, and puts workers through to the clerk."""
+"""The run's end of the line: it hands out assignments, and puts workers through to the dispatcher."""
 
 import asyncio
 import secrets
@@ -10,27 +10,32 @@ from typing import Any, cast
 import polars as pl
 from aiohttp import WSMsgType, web
 
+from voirdire.calls.dispatcher import Ticket
+from voirdire.calls.replies import Failure
 from voirdire.digest import code_digest
 from voirdire.errors import InputError, VoirdireError
-from voirdire.judges.caller import Caller
-from voirdire.judges.clerk import Ticket
-from voirdire.judges.engine import Failure
+from voirdire.judging.caller import Caller
 from voirdire.pipeline.docket import Docket
 from voirdire.pipeline.shards import Assignment
-from voirdire.project.sovereignty import is_inside
 from voirdire.remote.wire import CODE, HEARTBEAT_SECONDS, TOKEN, Call, Papers, packed, read_calls
 from voirdire.remote.worker import Line
 from voirdire.rubric.rubric import Rubric
+from voirdire.settings.locality import is_inside
 
 Failed = Callable[[VoirdireError], None]
 
 
 def can_travel(docket: Docket, job: Assignment) -> bool:
     """Whether it takes nothing but calls to a server. All else needs this machine's files."""
-    brief = docket.bench.briefs.get(job.judge)
-    if not brief or job.offline or docket.bench.stopped(job.judge) or docket.bench.standings[job.judge].drift:
+    setup = docket.pool.setups.get(job.judge)
+    if (
+        not setup
+        or job.offline
+        or docket.pool.stopped(job.judge)
+        or docket.pool.served_models[job.judge].drift
+    ):
         return False
-    return brief.judge.provider != "local" and not brief.judge.launch and not brief.judge.batch
+    return setup.judge.provider != "local" and not setup.judge.launch and not setup.judge.batch
 
 
 def interface_towards(host: str) -> str:
@@ -43,8 +48,8 @@ def interface_towards(host: str) -> str:
 
 @contextmanager
 def switchboard(docket: Docket, interface: str, failed: Failed = lambda _: None) -> Iterator[Line]:
-    """Listens on the judges' event loop, where the clerk is. `failed` is told of a worker's errors."""
-    token, project = secrets.token_urlsafe(32), docket.bench.project
+    """Listens on the judges' event loop, where the dispatcher is. `failed` is told of a worker's errors."""
+    token, project = secrets.token_urlsafe(32), docket.pool.project
 
     async def connect(request: web.Request) -> web.StreamResponse:
         if not secrets.compare_digest(
@@ -71,12 +76,12 @@ def switchboard(docket: Docket, interface: str, failed: Failed = lambda _: None)
         await web.TCPSite(runner, interface, 0).start()
         return runner
 
-    runner = docket.bench.submit(listen()).result()
+    runner = docket.pool.submit(listen()).result()
     host = f"[{interface}]" if ":" in interface else interface
     try:
         yield Line(f"http://{host}:{runner.addresses[0][1]}", token)
     finally:
-        docket.bench.submit(runner.cleanup()).result()
+        docket.pool.submit(runner.cleanup()).result()
 
 
 class _Connection:
@@ -86,7 +91,7 @@ class _Connection:
         self, docket: Docket, job: Assignment, websocket: web.WebSocketResponse, failed: Failed
     ) -> None:
         self.docket, self.job, self.websocket, self._failed = docket, job, websocket, failed
-        self.clerk = docket.bench.clerk
+        self.dispatcher = docket.pool.dispatcher
         self._owners: set[str] = set()
         self._tickets: set[Ticket] = set()
         self._admitting: set[asyncio.Task[None]] = set()
@@ -104,10 +109,10 @@ class _Connection:
             await self._take_back()
 
     def _papers(self) -> bytes:
-        bench, job = self.docket.bench, self.job
-        rubric = Rubric([rule for rule in bench.rubric.rules if not rule.check], bench.rubric.templates)
-        brief, identity = bench.briefs[job.judge], cast(Caller, bench.providers[job.judge]).engine.identity
-        return packed(Papers(brief, identity, rubric, job, self.docket.read(job)))
+        pool, job = self.docket.pool, self.job
+        rubric = Rubric([rule for rule in pool.rubric.rules if not rule.check], pool.rubric.templates)
+        setup, identity = pool.setups[job.judge], cast(Caller, pool.providers[job.judge]).engine.identity
+        return packed(Papers(setup, identity, rubric, job, self.docket.read(job)))
 
     async def _take(self, calls: list[Call], done: float) -> None:
         self.docket.done[self.job.judge] += done - self._done
@@ -141,23 +146,23 @@ class _Connection:
         match method:
             case "claim":
                 self._owners.add(arguments[0])
-                return await self.clerk.claim(*arguments)
+                return await self.dispatcher.claim(*arguments)
             case "release":
                 self._owners.discard(arguments[0])
-                return await self.clerk.release(*arguments)
+                return await self.dispatcher.release(*arguments)
             case "admit":
-                tickets = await self.clerk.admit(*arguments)
+                tickets = await self.dispatcher.admit(*arguments)
                 self._tickets.update(tickets)
                 if self._ended:
                     self._abandon_calls()
                 return tickets
             case "settle":
                 self._tickets.remove(arguments[0])
-                return await self.clerk.settle(*arguments)
+                return await self.dispatcher.settle(*arguments)
             case "strangers":
-                return await self.clerk.strangers(*arguments)
+                return await self.dispatcher.strangers(*arguments)
             case "stop":
-                return await self.clerk.stop(*arguments)
+                return await self.dispatcher.stop(*arguments)
             case "fail":
                 message, bad_input = arguments
                 return self._failed((InputError if bad_input else VoirdireError)(message))
@@ -170,9 +175,9 @@ class _Connection:
 
     def _abandon_calls(self) -> None:
         while self._tickets:
-            self.clerk.abandon(self._tickets.pop())
-        for seat in self.clerk.seats.values():  # they may be waiting for the budget
-            seat.wake()
+            self.dispatcher.abandon(self._tickets.pop())
+        for state in self.dispatcher.states.values():  # they may be waiting for the budget
+            state.wake()
 
     async def _take_back(self) -> None:
         self._ended = True
@@ -182,4 +187,4 @@ class _Connection:
         if not self._filed:
             self.docket.done[self.job.judge] -= self._done
         for owner in self._owners:
-            await self.clerk.release(owner)
+            await self.dispatcher.release(owner)

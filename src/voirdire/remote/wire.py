@@ -6,10 +6,10 @@ import pickle
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from voirdire.judges.clerk import Report, Ticket
-from voirdire.judges.engine import Failure, Reply, Trouble, Usage
-from voirdire.judges.providers.build import Brief
+from voirdire.calls.dispatcher import CallReport, Ticket
+from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.pipeline.shards import Assignment
+from voirdire.providers.build import JudgeSetup
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.read import Sample
 
@@ -18,14 +18,14 @@ TOKEN, CODE = "X-Voirdire-Token", "X-Voirdire-Code"
 HEARTBEAT_SECONDS = 30.0
 Call = tuple[int, str, tuple[Any, ...]]
 """A number, a method's name and its arguments."""
-_FROM_WORKERS = {(c.__module__, c.__name__): c for c in (Ticket, Report, Reply, Failure, Trouble, Usage)}
+_FROM_WORKERS = {(c.__module__, c.__name__): c for c in (Ticket, CallReport, Reply, Failure, Trouble, Usage)}
 
 
 @dataclass
 class Papers:
     """All that a worker needs for one assignment."""
 
-    brief: Brief
+    setup: JudgeSetup
     identity: dict[str, Any]
     rubric: Rubric
     job: Assignment

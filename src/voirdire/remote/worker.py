@@ -12,13 +12,13 @@ from typing import Any
 
 import aiohttp
 
+from voirdire.calls.dispatcher import CallReport, History, Ticket
+from voirdire.calls.replies import Failure
 from voirdire.digest import code_digest
 from voirdire.errors import InputError, VoirdireError
 from voirdire.garbage import rare_collections
-from voirdire.judges.clerk import History, Report, Ticket
-from voirdire.judges.engine import Failure
-from voirdire.judges.providers.build import build_caller
 from voirdire.pipeline.docket import judge_assignment
+from voirdire.providers.build import build_caller
 from voirdire.remote.wire import CODE, HEARTBEAT_SECONDS, TOKEN, Call, Papers, packed
 
 _REFUSALS = {
@@ -93,7 +93,7 @@ async def _reporting(papers: Papers, desk: "_RemoteDesk") -> None:
 
 
 async def _work(papers: Papers, desk: "_RemoteDesk") -> None:
-    caller = build_caller(papers.brief, desk)
+    caller = build_caller(papers.setup, desk)
     if era := papers.identity.get("era"):
         caller.engine.identity["era"] = era
     if caller.engine.identity != papers.identity:
@@ -167,7 +167,7 @@ class _RemoteDesk:
     async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
         return list(await self.call("admit", judge, order, worst_cost, most))
 
-    async def settle(self, ticket: Ticket, report: Report) -> bool:
+    async def settle(self, ticket: Ticket, report: CallReport) -> bool:
         return bool(await self.call("settle", ticket, report))
 
     async def stop(self, judge: str, failure: Failure) -> None:

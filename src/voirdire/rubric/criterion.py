@@ -6,11 +6,11 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from voirdire.checks.base import Check
 from voirdire.checks.registry import check_named
+from voirdire.files.columns import field_name
 from voirdire.files.models import Many, Number, Strict, Text
-from voirdire.samples.columns import field_name
 from voirdire.text.labels import folded
 
-Evidence = Literal["when_true", "when_false", "always", "never"]
+QuoteWhen = Literal["when_true", "when_false", "always", "never"]
 _FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "reference"}
 
 
@@ -41,7 +41,7 @@ class Criterion(Strict):
     must_pass: bool = False
     pass_level: Text | None = Field(None, alias="pass")
     group: Text | None = None
-    evidence: Evidence | None = None
+    evidence: QuoteWhen | None = None
     quote_from: Literal["answer", "context"] = "answer"
     show: Many[Text] = Field([])
     reference: Text | None = None

@@ -9,16 +9,17 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from voirdire.errors import InputError, nearest
+from voirdire.files.columns import KNOWN_NAMES, field_name, match_columns
 from voirdire.files.models import Many, Strict, Text, validated
-from voirdire.files.rows import Row, cell_name, cell_text, read_rows
+from voirdire.files.rows import cell_name, cell_text, read_rows
 from voirdire.files.text import read_text
 from voirdire.files.yaml import read_yaml
-from voirdire.project.settings import Project
+from voirdire.row import Row
 from voirdire.rubric.criterion import Criterion
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule, rules_of
 from voirdire.rubric.templates import Templates
-from voirdire.samples.columns import KNOWN_NAMES, field_name, match_columns
+from voirdire.settings.project import Project
 
 _BUILT_IN = Path(str(files("voirdire.config"))) / "rubrics"
 _GIVEN = ("question", "context", "reference")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from voirdire.errors import InputError, nearest
+from voirdire.files.columns import field_name
 from voirdire.rubric.placeholders import AS_TEXT
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.templates import Templates
-from voirdire.samples.columns import field_name
 
 
 @dataclass

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from voirdire.checks.base import Check
 from voirdire.digest import digest
-from voirdire.rubric.criterion import Criterion, Evidence, Example
+from voirdire.files.columns import field_name
+from voirdire.rubric.criterion import Criterion, Example, QuoteWhen
 from voirdire.rubric.placeholders import check_texts, columns_in, fill, filled_check, value_of, values_of
 from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale, binary_scale
 from voirdire.rubric.templates import Templates, inline
-from voirdire.samples.columns import field_name
 from voirdire.text.labels import number
 
 Kind = Literal["binary", "facts", "scale", "pairwise", "check"]
@@ -31,7 +31,7 @@ class Rule:
     weight: float = 1
     must_pass: bool = False
     per_sentence: bool = False
-    evidence: Evidence = "never"
+    evidence: QuoteWhen = "never"
     quote_from: str = "answer"
     show: tuple[str, ...] = ("context", "question")
     reference: str | None = None
@@ -174,6 +174,17 @@ def _filled(rule: Rule, values: Mapping[str, str]) -> Rule:
 
 def _inlined(sample: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
     return {name: inline(value) for name, value in values_of(sample, names).items()}
+
+
+def criteria_of(rules: Iterable[Rule]) -> list[str]:
+    return list(dict.fromkeys(rule.criterion for rule in rules))
+
+
+def sole_criterion(rules: Iterable[Rule]) -> str | None:
+    """The one criterion that a ratings file which names none can be about."""
+    judged = [rule for rule in rules if rule.kind != "check"]
+    names = {rule.criterion for rule in [r for r in judged if r.weight] or judged}
+    return names.pop() if len(names) == 1 else None
 
 
 def text_about(sample: Mapping[str, Any], text: str, fills: Iterable[str] | None) -> str:

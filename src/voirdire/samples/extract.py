@@ -11,11 +11,12 @@ from voirdire import limits
 from voirdire.digest import code_digest, digest, file_digest
 from voirdire.errors import InputError
 from voirdire.files.atomic import replacing
+from voirdire.files.columns import FIELDS
 from voirdire.files.rows import find_files
 from voirdire.files.write import writing_to
-from voirdire.project.settings import Project
 from voirdire.rubric.rubric import Rubric
-from voirdire.samples.read import FIELDS, Sample, SampleReader
+from voirdire.samples.read import Sample, SampleReader
+from voirdire.settings.project import Project
 from voirdire.store.duck import identifier, literal, make_room, parquet, workspace
 from voirdire.store.ownership import SCRATCH_PREFIX
 

@@ -11,19 +11,16 @@ from typing import Any
 from voirdire import limits
 from voirdire.digest import digest
 from voirdire.errors import InputError, listed
-from voirdire.files.rows import Row, cell_name, cell_text, column_name, read_rows
+from voirdire.files.columns import ANSWERS, FIELDS, KNOWN_NAMES, SOURCES, TEXTS, match_columns, rival_answers
+from voirdire.files.rows import cell_name, cell_text, column_name, read_rows
+from voirdire.row import Row
 from voirdire.rubric.rubric import Rubric
-from voirdire.samples.columns import KNOWN_NAMES, match_columns, rival_answers
 from voirdire.text.thinking import split_thinking
 
 Sample = dict[str, Any]
 _Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
 """The headers of the fields, those of the other columns, and the rivals for an answer."""
 
-ANSWERS = ("answer", "answer_a", "answer_b")
-SOURCES = ("question", "context", "reference")
-TEXTS = (*SOURCES, *ANSWERS)
-FIELDS = ("sample_id", "task", "model", *TEXTS, "repetition", "error", "thinking")
 _NO_ERROR = {"", *"false falsch 0 0.0 no nein none null nan na n/a ok - {} []".split()}  # noqa: SIM905
 _TOTALS = {"total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert"}
 
@@ -189,9 +186,3 @@ def _packed(row: Row, fields: Mapping[str, str], sample: Sample) -> str:
     """The input row, less the long texts that the sample holds unchanged."""
     held = {h: field for field, h in fields.items() if field in TEXTS and row[h] == sample[field]}
     return json.dumps([row | dict.fromkeys(held), held], default=str)
-
-
-def input_row(sample: Sample) -> Row:
-    """The row as it stood in the user's file."""
-    row, held = json.loads(sample["_input"])
-    return dict(row) | {header: sample[field] for header, field in held.items()}

@@ -19,7 +19,7 @@ _FOLDS = 5
 
 
 @dataclass
-class Evidence:
+class Features:
     """A row for each judgment. Classes are numbered, and -1 is none."""
 
     features: Floats
@@ -54,7 +54,7 @@ def can_calibrate(labels: Ints) -> bool:
 
 
 class Calibrator:
-    def __init__(self, evidence: Evidence, seed: int) -> None:
+    def __init__(self, evidence: Features, seed: int) -> None:
         from sklearn.model_selection import GroupKFold, KFold
 
         self.e = evidence

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from voirdire.row import Row
 from voirdire.stats.differences import MOST_MODELS_COMPARED, score_matrix
 from voirdire.stats.intervals import UNDEFINED, Floats, around, named
-from voirdire.stats.ranking import Row
 
 _REPLICATES, _MOST_BUNDLES = 200, 1000
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from voirdire.row import Row
 from voirdire.stats.completeness import Completeness
 from voirdire.stats.differences import MOST_MODELS_COMPARED, Differences, differences
 from voirdire.stats.intervals import half_width
-
-Row = dict[str, Any]
 
 
 def leaderboard(

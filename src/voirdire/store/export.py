@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from voirdire.files.rows import Row, cell_name, cell_text, column_name
-from voirdire.samples.read import TEXTS, input_row
+from voirdire.files.columns import TEXTS
+from voirdire.files.rows import cell_name, cell_text, column_name
+from voirdire.row import Row
 from voirdire.store.results import Results
 
 
@@ -24,7 +25,8 @@ def input_rows(results: Results) -> Iterator[tuple[str, Row]]:
     """Each sample's id and its row as the user's file had it, in the file's order."""
     samples = results.sql(f"SELECT sample_id, _input, {', '.join(TEXTS)} FROM samples ORDER BY _row")
     for sample in samples.iter_rows(named=True):
-        yield sample["sample_id"], input_row(sample)
+        row, held = json.loads(sample["_input"])
+        yield sample["sample_id"], row | {header: sample[field] for header, field in held.items()}
 
 
 def frame_of(rows: list[Row]) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import duckdb
 
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.drafts import remove_dead_drafts
-from voirdire.project.output import Output
+from voirdire.store.output import Output
 from voirdire.store.results import Results
 
 SCRATCH_PREFIX = "voirdire-scratch-"

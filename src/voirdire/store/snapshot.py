@@ -14,8 +14,8 @@ from typing import Any
 
 import polars as pl
 
-from voirdire.project.output import Output
 from voirdire.store.duck import Db, identifier, literal, script, workspace, writing
+from voirdire.store.output import Output
 from voirdire.store.ownership import SCRATCH_PREFIX, refuse_foreign_files
 
 Rows = Sequence[Mapping[str, Any]]

@@ -1,1 +1,1 @@
-"""The viewer, the labelling pages and the report."""
+"""The servers of the viewer and the labelling pages."""

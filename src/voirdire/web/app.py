@@ -15,9 +15,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from voirdire.errors import InputError, VoirdireError
+from voirdire.pages.render import STATIC, render, url
 from voirdire.store.results import Results
 from voirdire.web.access import Access
-from voirdire.web.render import STATIC, render, url
 
 _PORTS_TRIED = 20
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
 
-from voirdire.analysis.conclusions import conclusions_of
-from voirdire.web import listings, standings
+from voirdire.pages import listings, standings
+from voirdire.pages.answer_details import answer_details
+from voirdire.pages.paging import page_of
+from voirdire.pages.trust import measured_criteria, trust
+from voirdire.results.conclusions import conclusions_of
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
-from voirdire.web.dossier import dossiers
-from voirdire.web.paging import page_of
-from voirdire.web.trust import measured_criteria, trust
 
 _TABS = {
     "/": "Leaderboard",
@@ -76,8 +76,8 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
 
     @pages.get("/answer")
     def answer(request: Request, sample_id: Annotated[str, Query(alias="id")]) -> Response:
-        for dossier in list(dossiers(latest(), [sample_id])):
-            return show(request, "answer.html", dossier=dossier)
+        for details in list(answer_details(latest(), [sample_id])):
+            return show(request, "answer.html", details=details)
         raise HTTPException(404, f"The latest results have no answer with the id {sample_id!r}.")
 
     @pages.get("/judges")

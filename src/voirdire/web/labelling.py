@@ -10,20 +10,20 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Respons
 from fastapi.responses import RedirectResponse
 
 from voirdire.errors import InputError, VoirdireError
-from voirdire.gold.card import Card, Cell, best_level
+from voirdire.gold.card import Card, CardId, best_level
 from voirdire.gold.catalog import catalog_of
+from voirdire.gold.history import LabelHistory
 from voirdire.gold.labelling import LONGEST_NOTE, Deck, Overtaken, has_unpublished_labels, joined
 from voirdire.gold.labelling_review import comparisons
-from voirdire.gold.ledger import Ledger
 from voirdire.gold.raters import LONGEST_NAME, rater_name
-from voirdire.project.settings import Project
+from voirdire.pages.answer_details import answer_details, in_reading_order
+from voirdire.pages.paging import Page
+from voirdire.pages.render import url
+from voirdire.pages.trust import by_criterion
 from voirdire.rubric.scale import Scale
+from voirdire.settings.project import Project
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
-from voirdire.web.dossier import dossiers, in_reading_order
-from voirdire.web.paging import Page
-from voirdire.web.render import url
-from voirdire.web.trust import by_criterion
 
 _LONGEST_FORM = 100_000
 _UNSURE, _UNDO, _REVEAL = "u", "z", "r!"
@@ -69,7 +69,7 @@ class Labelling:
         self._latest = Latest(project.out.results)
         self._catalog = lru_cache(maxsize=1)(catalog_of)
         self._restating, self._writing = threading.Lock(), threading.Lock()
-        self._was_stale: set[Cell] = set()
+        self._was_stale: set[CardId] = set()
         self._drafts: dict[tuple[str, str], str] = {}
         """Notes that were typed but not saved, by labeller and card."""
 
@@ -99,12 +99,12 @@ class Labelling:
 
     def deck_of(self, name: str) -> Deck:
         results = self._latest()
-        ledger = Ledger(self._project.out, self._catalog(results))
-        return Deck(results, ledger, name, self._stale, self._was_stale)
+        history = LabelHistory(self._project.out, self._catalog(results))
+        return Deck(results, history, name, self._stale, self._was_stale)
 
     def publish(self) -> bool:
         """Brings the validation up to date, with no judge call. False while a run holds the folder."""
-        from voirdire.analysis.restate import restate_if_free
+        from voirdire.pipeline.restate import restate_if_free
 
         with self._restating:
             return not self.unpublished or bool(restate_if_free(self._project))
@@ -200,8 +200,8 @@ class Labelling:
         page = Page.nearest(len(listed), number, _REVIEWED_AT_ONCE)
         listed = listed[page.start : page.start + page.size]
         ids = list({each.card.sample_id for each in listed})
-        about = {d.sample["sample_id"]: d for d in dossiers(deck.results, ids)} if ids else {}
-        page.rows = [{"comparison": each, "dossier": about[each.card.sample_id]} for each in listed]
+        about = {d.sample["sample_id"]: d for d in answer_details(deck.results, ids)} if ids else {}
+        page.rows = [{"comparison": each, "details": about[each.card.sample_id]} for each in listed]
         return show(
             request,
             "review.html",

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from .answer import serve
 from .report import Report
-from .runner import Run
+from .runner import TestRun
 
 _PR_SET_DUMPABLE = 4
 
@@ -44,4 +44,4 @@ def main() -> None:
     theirs.close()
     with os.fdopen(given, "rb") as file:
         job = json.load(file)
-    Run(ours, child, Report(report, job["token"]), job["tests"]).judge(job["answer"])
+    TestRun(ours, child, Report(report, job["token"]), job["tests"]).judge(job["answer"])

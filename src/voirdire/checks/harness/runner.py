@@ -68,7 +68,7 @@ def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
         yield from node.body if isinstance(node, ast.If) and is_main else [node]
 
 
-class Run:
+class TestRun:
     def __init__(self, end: socket.socket, child: int, report: Report, tests: str) -> None:
         self._child, self._report, self._source = child, report, tests
         self._tests = ast.parse(tests, "tests")

@@ -1,0 +1,64 @@
+"""The Python API. It blocks, also inside a notebook's event loop, and returns polars frames."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from voirdire.errors import VoirdireError
+from voirdire.settings.project import CONFIG_NAME, Project, load_project, project_from
+from voirdire.store.results import Results
+
+__all__ = ["Results", "agreement", "load", "run", "try_samples"]
+Config = str | Path | Mapping[str, Any]
+
+
+def _project(config: Config) -> Project:
+    if isinstance(config, Mapping):
+        return project_from(dict(config), None)
+    return load_project(config)
+
+
+def run(config: Config = CONFIG_NAME, only: Sequence[str] | str = ()) -> Results:
+    """Runs the `score` flow. `config` is a file, its folder, or the same keys as a dict.
+
+    Raises InputError for bad input, and VoirdireError if nothing could be rated. A run that falls
+    short in coverage or at a gate warns, and its results have the `exit_code` 3.
+    """
+    from voirdire.flows.start import score_under_prefect
+    from voirdire.pipeline.run import Run
+
+    project = _project(config)
+    with Run(project, [only] if isinstance(only, str) else only) as opened:
+        summary = score_under_prefect(opened)
+    if not summary.published:
+        raise VoirdireError(" ".join(summary.problems))
+    for problem in summary.problems:
+        warnings.warn(problem, stacklevel=2)
+    return Results(project.out.results)
+
+
+def load(config: Config = CONFIG_NAME) -> Results:
+    """The project's latest results."""
+    return Results(_project(config).out.results)
+
+
+def try_samples(
+    config: Config = CONFIG_NAME, n: int = 3, ids: Sequence[str] = (), only: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The judgments of the first `n` samples, or of those with these ids. Nothing is published."""
+    from voirdire.diagnostics.trial import try_out
+
+    return try_out(_project(config), n, ids, only).judgments
+
+
+def agreement(
+    *files: str | Path, key: Sequence[str] = (), levels: Sequence[str] = (), encoding: str | None = None
+) -> pl.DataFrame:
+    """The rows that `voirdire compare --json` prints."""
+    from voirdire.ratings.compare import compare_files
+
+    found = compare_files([Path(file) for file in files], key, levels=levels, encoding=encoding)
+    return pl.DataFrame(found.agreement, infer_schema_length=None)

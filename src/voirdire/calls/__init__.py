@@ -1,0 +1,1 @@
+"""Admitting, pacing, paying for and journaling calls. It knows no rubric."""

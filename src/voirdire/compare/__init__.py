@@ -1,1 +1,0 @@
-"""Agreement among the raters of ratings files, with no config and no model."""

@@ -1,0 +1,1 @@
+"""Looking at judges beside a run: doctor, try, audit and probe."""

@@ -1,0 +1,93 @@
+"""`audit`: another judge rates a sample blind, and the conflicts go to a human."""
+
+import re
+
+import polars as pl
+
+from voirdire.diagnostics.published import concluded, problems_of, some_samples, studying
+from voirdire.errors import InputError
+from voirdire.files.notes import write_own_table
+from voirdire.judging.judgments import cells_of
+from voirdire.judging.protocol import AskOptions
+from voirdire.results.text_tables import TextTable
+from voirdire.settings.project import Project
+from voirdire.stats.intervals import wilson
+from voirdire.store.duck import frame, script
+from voirdire.store.results import Results
+from voirdire.wording import percent
+
+_LISTED = 30
+
+
+def audit(project: Project, judge: str | None = None, n: int = 200, wait: bool = False) -> list[TextTable]:
+    """Without a name, the auditor is the reference, an observer, or else the last judge."""
+    observers = [name for name, entry in project.judges.items() if not entry.panel]
+    judge = judge or next(filter(None, [project.reference, *observers, *reversed(project.judges)]), None)
+    if not judge:
+        raise InputError("An audit needs a judge, and the config has none.")
+    project.judge(judge)
+    with studying(project, wait) as (results, pool):
+        voters = [row["judge"] for row in results.rows("FROM judges WHERE panel AND judge <> 'check'")]
+        against, options = "the panel", AskOptions()
+        if voters == [judge]:
+            against, options = (
+                "its own earlier verdicts, so this is no independent audit",
+                AskOptions(salt=results.value("SELECT run_id FROM meta")),
+            )
+        elif judge in voters:
+            against = "the rest of the panel"
+        samples = some_samples(results, "count(score) > 0", n, project.seed)
+        said = pool.ask(judge, cells_of(samples, pool.rubric.rules_for, checks=False), options).result()
+        verdicts = _verdicts(results, judge if judge in voters and len(voters) > 1 else None)
+        problems = problems_of(pool, {judge: said})
+    texts = pl.DataFrame(samples, dict.fromkeys(("sample_id", "question", "answer"), pl.String))
+    both = said.select("sample_id", "rule", "reasoning", "quote", auditor="value").join(
+        verdicts, on=["sample_id", "rule"], maintain_order="left"
+    )
+    conflicts = both.filter(pl.col("auditor") != pl.col("panel")).join(
+        texts, on="sample_id", maintain_order="left"
+    )
+    path = project.out.studies / f"audit-{re.sub(r'[^A-Za-z0-9.-]', '_', judge)}.csv".replace("/", "_")
+    listed = conflicts.select("sample_id", "criterion", "panel", "auditor")
+    path = write_own_table(listed.hstack(conflicts.select("reasoning", "quote", "question", "answer")), path)
+    rows = [_row(str(group), part) for (group,), part in both.group_by("group", maintain_order=True)]
+    compared = f"{(both['auditor'] != both['panel']).count():,} of {both.height:,} judgments compared"
+    title = f"{conflicts.height:,} conflicts, with {compared}. All are in {path}, with the reasoning"
+    text_tables = [
+        TextTable(
+            "audit",
+            f"{judge} on {len(samples):,} answers, against {against}",
+            ["criterion", "compared", "left open", "conflicts", "share (95% interval)"],
+            rows,
+        ),
+        TextTable(
+            "audit-conflicts", title, listed.columns, [list(row) for row in listed.head(_LISTED).rows()]
+        ),
+    ]
+    return concluded(text_tables, problems)
+
+
+def _verdicts(results: Results, without: str | None) -> pl.DataFrame:
+    with results.cursor() as db:
+        source = "verdicts"
+        if without:
+            db.execute(script("keys") + script("panel"))
+            source = "(FROM panel_without($1) JOIN keys USING (s) JOIN levels USING (r, level))"
+        query = f"""SELECT sample_id, rule, c.criterion, "group", value AS panel FROM {source}
+            JOIN criteria c USING (rule)"""
+        return frame(db, query, [without] if without else [])
+
+
+def _row(group: str, part: pl.DataFrame) -> list[object]:
+    differs = part["auditor"] != part["panel"]
+    compared, conflicts = differs.count(), int(differs.sum())
+    if not compared:
+        return [group, 0, part.height, 0, "-"]
+    low, high = wilson(conflicts / compared, compared)
+    return [
+        group,
+        compared,
+        part.height - compared,
+        conflicts,
+        f"{percent(conflicts / compared)} ({low:.0%} to {high:.0%})",
+    ]

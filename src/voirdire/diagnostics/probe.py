@@ -1,0 +1,125 @@
+"""`probe`: what each judge makes of planted faults, of harmless changes, and of being asked again."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from voirdire.diagnostics.changes import FAULTS, HARMLESS, Original
+from voirdire.diagnostics.published import concluded, problems_of, some_samples, studying
+from voirdire.errors import InputError, VoirdireError
+from voirdire.files.notes import write_own_table
+from voirdire.judging.judgments import Cell, cells_of
+from voirdire.judging.protocol import AskOptions
+from voirdire.providers.pool import JudgePool
+from voirdire.results.text_tables import TextTable
+from voirdire.samples.read import Sample
+from voirdire.settings.project import Project
+from voirdire.stats.intervals import wilson
+from voirdire.wording import percent
+
+CAVEAT = (
+    "Planted faults are easier than real ones, so these shares are a ceiling. Only labels validate a judge"
+)
+_PASSED = (
+    "bool_and(coalesce(passed, false)) FILTER (weight > 0 OR must_pass) AND bool_and(type <> 'pairwise')"
+)
+
+
+def probe(
+    project: Project, n: int = 20, judges: Sequence[str] = (), repeats: int = 3, wait: bool = False
+) -> list[TextTable]:
+    names = [name for name in judges or project.judges if project.judge(name).provider != "recorded"]
+    if not names:
+        raise InputError("A probe needs a judge that can read a new answer. Recorded ones cannot.")
+    with studying(project, wait) as (results, pool):
+        originals = some_samples(results, _PASSED, n, project.seed)
+        if not originals:
+            raise VoirdireError("No answer passed every criterion, so there is nothing to plant a fault in.")
+        changed = _changed(originals, project.seed)
+        before, after = (cells_of(some, pool.rubric.rules_for, checks=False) for some in (originals, changed))
+        asked = {name: pool.ask(name, before + after) for name in names}
+        said = {name: future.result() for name, future in asked.items()}
+        again = {name: _repeated(pool, name, before, repeats) for name in names}
+        # A change can leave a judge nothing to quote, which is no failure of the study.
+        owed = (pl.int_range(pl.len()) < len(before)) | pl.col("cause").ne_missing("quote")
+        problems = problems_of(pool, {j: pl.concat([said[j].filter(owed), *again[j]]) for j in names})
+    stable = [[name, _stability(said[name].head(len(before)), again[name])] for name in names]
+    about = pl.DataFrame([(s["change"], s["answer"]) for s, _ in after], ["change", "answer"], orient="row")
+    found = pl.concat(
+        _reactions(name, rows.head(len(before)), rows.tail(len(after)).hstack(about))
+        for name, rows in said.items()
+    )
+    path = write_own_table(found, project.out.studies / "probe.csv")
+    text_tables = [
+        TextTable(
+            "probe-faults",
+            f"Planted faults caught. {CAVEAT}",
+            ["fault", *names],
+            _shares(found, FAULTS, "worse", names),
+        ),
+        TextTable(
+            "probe-harmless",
+            "Harmless changes that changed a verdict",
+            ["change", *names],
+            _shares(found, HARMLESS, "differs", names),
+        ),
+        TextTable(
+            "probe-repeats",
+            f"The same verdict on {repeats} askings. Every case is in {path}",
+            ["judge", "stable"],
+            stable,
+        ),
+    ]
+    return concluded(text_tables, problems)
+
+
+def _changed(originals: list[Sample], seed: int) -> list[Sample]:
+    changed = []
+    for sample in originals:
+        for name, change in (FAULTS | HARMLESS).items():
+            text = change(Original(sample, originals, random.Random(f"{seed}:{sample['sample_id']}:{name}")))
+            if text and text != sample["answer"]:
+                changed.append(sample | {"answer": text, "change": name})
+    return changed
+
+
+def _reactions(judge: str, before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
+    """For each changed answer: did any criterion score lower? NULL where that cannot be told."""
+    both = after.join(
+        before.select("sample_id", "rule", was="score"), on=["sample_id", "rule"], maintain_order="left"
+    )
+    judged = both.filter(pl.col("status") != "skipped").group_by(
+        "sample_id", "change", "answer", maintain_order=True
+    )
+    worse = (pl.col("score") < pl.col("was")).any(ignore_nulls=False)
+    differs = (pl.col("score") != pl.col("was")).any(ignore_nulls=False)
+    # A judge that gave the original the lowest score everywhere cannot go lower.
+    return judged.agg(judge=pl.lit(judge), worse=pl.when(pl.max("was") > 0).then(worse), differs=differs)
+
+
+def _share(hits: pl.Series) -> str:
+    count, total = int(hits.sum()), hits.count()
+    if not total:
+        return "-"
+    low, high = wilson(count / total, total)
+    return f"{count}/{total} = {percent(count / total)} ({low:.0%} to {high:.0%})"
+
+
+def _shares(found: pl.DataFrame, changes: dict[str, Any], column: str, judges: list[str]) -> list[list[Any]]:
+    return [
+        [name, *(_share(found.filter(change=name, judge=judge)[column]) for judge in judges)]
+        for name in changes
+    ]
+
+
+def _repeated(pool: JudgePool, judge: str, cells: list[Cell], repeats: int) -> list[pl.DataFrame]:
+    return [pool.ask(judge, cells, AskOptions(salt=f"repeat {n}")).result() for n in range(1, repeats)]
+
+
+def _stability(first: pl.DataFrame, later: list[pl.DataFrame]) -> str:
+    same = first["value"] == first["value"]
+    for again in later:
+        same &= again["value"] == first["value"]
+    return _share(same) if later else "-"

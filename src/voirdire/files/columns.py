@@ -1,0 +1,73 @@
+"""Which column of a samples file is which field."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from voirdire.files.rows import column_name
+
+ANSWERS = ("answer", "answer_a", "answer_b")
+SOURCES = ("question", "context", "reference")
+TEXTS = (*SOURCES, *ANSWERS)
+FIELDS = ("sample_id", "task", "model", *TEXTS, "repetition", "error", "thinking")
+_OTHER_NAMES = {
+    "id": "sample_id uid uuid",
+    "task": "task_id aufgabe",
+    "model": "model_name generator modell",
+    "question": "prompt input query instruction user_input frage",
+    "context": "chunk contexts retrieved_contexts passage passages document source_text kontext",
+    "answer": "response completion output generation model_answer generated_answer "
+    "actual_output prediction antwort",
+    "reference": "references reference_answer ground_truth expected expected_answer "
+    "expected_output gold_answer musterlösung",
+    "repetition": "rep repeat epoch wiederholung",
+    "answer_a": "response_a output_a",
+    "answer_b": "response_b output_b",
+    "error": "generation_error",
+}
+ALIASES = {field: names.split() for field, names in _OTHER_NAMES.items()}
+KNOWN_NAMES = frozenset(ALIASES).union(*ALIASES.values())
+_FIELD_NAMED = {name: field for field, names in ALIASES.items() for name in names}
+_LIKE_AN_ANSWER = re.compile(
+    r"(model|llm|ai|assistant|generated|predicted|actual|final|raw)_"
+    r"(answer|response|reply|output|completion|generation|prediction)|generated_text|pred|reply"
+    r"|responses|completions|outputs|generations|predictions"
+)
+
+
+def field_name(header: str) -> str:
+    """What a rubric means by a column's name: `Chunk` is `context`."""
+    return _FIELD_NAMED.get(column_name(header), column_name(header))
+
+
+def match_columns(headers: Iterable[str], chosen: Mapping[str, str | None]) -> dict[str, str]:
+    """The header for each field that has one. Raises ValueError rather than choose among two."""
+    by_name: dict[str, str] = {}
+    for header in headers:
+        if (other := by_name.setdefault(column_name(header), header)) != header:
+            raise ValueError(f"the columns {other!r} and {header!r} have the same name")
+    wanted = {field: column_name(header) for field, header in chosen.items() if header}
+    found = {field: by_name[name] for field, name in wanted.items() if name in by_name}
+    free = {name: header for name, header in by_name.items() if name not in wanted.values()}
+    for field in (field for field in ALIASES if field not in chosen):
+        names = [field] if field in free else [name for name in ALIASES[field] if name in free]
+        if len(names) > 1:
+            cure = f"Choose with `columns: {{{field}: {names[0]}}}`"
+            raise ValueError(f"{names[0]!r} and {names[1]!r} could both be the {field}. {cure}")
+        if names:
+            found[field] = free[names[0]]
+    return found
+
+
+def rival_answers(
+    headers: Iterable[str], fields: Mapping[str, str], chosen: Mapping[str, str | None]
+) -> list[tuple[str, str]]:
+    """Each answer field with the other headers that could be it. In many files `answer` is the key."""
+    free = {column_name(header): header for header in headers if header not in fields.values()}
+    rivals = [(_FIELD_NAMED.get(name, ""), header) for name, header in free.items()]
+    if column_name(fields.get("answer", "")) in ("answer", "antwort"):
+        rivals += [("answer", header) for name, header in free.items() if _LIKE_AN_ANSWER.fullmatch(name)]
+    return [
+        (field, header)
+        for field, header in rivals
+        if field.startswith("answer") and field not in chosen and field in fields
+    ]

@@ -1,1 +1,0 @@
-"""Asking judges, and reading what they say."""

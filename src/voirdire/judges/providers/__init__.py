@@ -1,1 +1,0 @@
-"""The providers, and the engines behind those that ask a model."""

@@ -1,0 +1,49 @@
+"""Engines: the models behind the providers whose replies cost something, and are journaled."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from voirdire.calls.replies import Reply, Usage
+from voirdire.judging.protocol import Question, Skipped
+
+
+@dataclass(slots=True)
+class Request:
+    question: Question
+    parts: tuple[str, ...]
+    """The prompt, from most shared to least: instructions, source, answer, criterion."""
+    shape: str
+    """Stands for the reply's schema in the key."""
+    feedback: str = ""
+    max_tokens: int | None = None
+    key: bytes = b""
+    shared: tuple[bool, bool] = (False, False)
+    """Whether other requests have the same source, and the same answer too."""
+
+    def characters(self) -> int:
+        return sum(map(len, self.parts)) + len(self.feedback)
+
+
+class Engine(Protocol):
+    identity: dict[str, Any]
+    """All about the judge that can change a verdict."""
+    max_tokens: int | None
+    paced: bool
+    """False where `send` gathers requests into batches."""
+    at_once: int
+    """How many requests it then wants at a time."""
+    separate_slots: int
+    """The server's slots, once it is known that each has a prefix cache of its own. Otherwise 0."""
+
+    def request(self, question: Question) -> Request | Skipped: ...
+
+    def prompt(self, request: Request) -> str:
+        """What the model reads, for people to see."""
+
+    async def open(self) -> None:
+        """Called before the first `send`, and so never when all is cached. May raise Failure."""
+
+    async def send(self, request: Request) -> tuple[Reply, Usage]:
+        """One try. Raises Failure."""
+
+    async def close(self) -> None: ...

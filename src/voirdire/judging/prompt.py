@@ -1,0 +1,120 @@
+"""Prompts, built from the most shared part to the least."""
+
+import string
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import jinja2.meta
+
+from voirdire.errors import InputError, nearest
+from voirdire.files.text import read_text
+from voirdire.judging.protocol import Question
+from voirdire.rubric.rubric import Rubric
+from voirdire.rubric.rule import Rule
+from voirdire.rubric.templates import Templates, inert, rendered
+
+_ALWAYS_KNOWN = {"context", "question", "answer", "answer_a", "answer_b", "criterion", "sentence"}
+
+
+def tokens(rule: Rule) -> dict[str, str]:
+    """For each verdict, a word that is one token in any vocabulary."""
+    return _tokens(rule.options, rule.scale.binary)
+
+
+def schema(rule: Rule) -> dict[str, Any]:
+    return _schema(rule.options, rule.scale.binary)
+
+
+@lru_cache(maxsize=4096)
+def _tokens(values: tuple[str, ...], binary: bool) -> dict[str, str]:
+    if binary:
+        return {"yes": "true", "no": "false"}
+    if all(len(value) == 1 for value in values) or len(values) > len(string.ascii_uppercase):
+        return {value: value for value in values}
+    return dict(zip(string.ascii_uppercase, values, strict=False))
+
+
+@lru_cache(maxsize=4096)
+def _schema(values: tuple[str, ...], binary: bool) -> dict[str, Any]:
+    verdict = {"type": "boolean"} if binary else {"type": "string", "enum": values}
+    fields = {"reasoning": {"type": "string"}, "quote": {"type": "string"}, "verdict": verdict}
+    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+
+
+def own_prompt(prompt: str | None, folder: Path, rubric: Rubric) -> str | None:
+    """The text of a judge's `prompt`, which may name a file."""
+    if prompt and "\n" not in prompt and prompt.lower().endswith((".j2", ".jinja", ".txt", ".md")):
+        prompt = read_text(folder / prompt).strip()
+    known = _ALWAYS_KNOWN.union(*(rule.show for rule in rubric.rules))
+    for name in sorted(_variables(prompt, rubric.templates) - known):
+        cure = "Other columns must be named in a criterion's `show`."
+        raise InputError(f"A judge's prompt uses {name!r}. {nearest(name, known)} {cure}")
+    return prompt
+
+
+def _variables(prompt: str | None, templates: Templates) -> set[str]:
+    try:
+        return jinja2.meta.find_undeclared_variables(templates.environment.parse(prompt or ""))
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"A judge's prompt, line {error.lineno}: {error.message}.") from None
+
+
+class Prompter:
+    """Renders each part once, however many questions share it."""
+
+    def __init__(self, templates: Templates, own: str | None, one_token: bool) -> None:
+        self.templates, self.one_token = templates, one_token
+        self._uses = _variables(own, templates)
+        self._own = templates.environment.from_string(own) if own and self._uses else None
+        plain = None if self._own else own
+        self.instructions = templates.render("instructions.j2", own=plain, one_token=one_token)
+        self.source = lru_cache(maxsize=8)(self._source)
+        self._answer = lru_cache(maxsize=8)(self._answer_part)
+        self._criterion = lru_cache(maxsize=4096)(self._criterion_part)
+
+    def parts(self, question: Question) -> tuple[str, str, str, str]:
+        sample, rule = question.sample, question.rule
+        answers: tuple[tuple[str, str], ...] = (("answer", sample["answer"]),)
+        if rule.kind == "pairwise":
+            pair = sample["answer_a"], sample["answer_b"]
+            answers = ("answer_a", pair[question.swapped]), ("answer_b", pair[not question.swapped])
+        shown = {name: sample[name] for name in rule.show if sample.get(name) is not None}
+        sentence = question.sentence.text if question.sentence else None
+        own = ""
+        if self._own:
+            own = self._render_own(self._own, shown | dict(answers) | {"sentence": sentence or ""}, rule)
+            shown = {name: text for name, text in shown.items() if name not in self._uses}
+            answers = tuple(answer for answer in answers if answer[0] not in self._uses)
+        source = self.source(shown.pop("context", None), shown.pop("question", None))
+        render = self._criterion_part if rule.filled else self._criterion
+        criterion = render(rule, sentence, tuple(shown.items()))
+        return self.instructions, source, own + self._answer(answers), criterion
+
+    def correction(self, rule: Rule, cause: str, quote: str | None) -> str:
+        quote = quote and quote[:300]
+        return "\n\n" + self.templates.render("correction.j2", rule=rule, cause=cause, quote=quote)
+
+    def _render_own(self, template: jinja2.Template, values: dict[str, Any], rule: Rule) -> str:
+        given = dict.fromkeys(self._uses, "") | {name: inert(text) for name, text in values.items()}
+        return rendered(template, given | {"criterion": rule.text}) + "\n"
+
+    def _source(self, context: str | None, question: str | None) -> str:
+        text = self.templates.render("source.j2", context=context, question=question)
+        return text and text + "\n"
+
+    def _answer_part(self, answers: tuple[tuple[str, str], ...]) -> str:
+        text = self.templates.render("answer.j2", answers=answers)
+        return text and text + "\n"
+
+    def _criterion_part(self, rule: Rule, sentence: str | None, columns: Any) -> str:
+        return self.templates.render(
+            "criterion.j2",
+            rule=rule,
+            stated="criterion" in self._uses,
+            sentence=sentence,
+            columns=columns,
+            options=rule.options,
+            tokens=tokens(rule) if self.one_token else None,
+        )

@@ -1,0 +1,85 @@
+"""What is asked, what comes back, and the one protocol that every provider speaks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from voirdire.rubric.rule import Rule
+from voirdire.samples.read import Sample
+from voirdire.text.sentences import Sentence
+
+
+@dataclass(slots=True)
+class Question:
+    """One rule about one sample: about one of its sentences, or in one of two orders."""
+
+    sample: Sample
+    rule: Rule
+    sentence: Sentence | None = None
+    swapped: bool = False
+
+    @property
+    def claim(self) -> str:
+        return self.sentence.text if self.sentence else self.sample["answer"]
+
+
+@dataclass(slots=True)
+class Rated:
+    value: str
+    reasoning: str | None = None
+    quote: str | None = None
+    span: tuple[int, int] | None = None
+    odds: dict[str, float] | None = None
+    """The probability of each verdict, where the engine gives it."""
+    score: float | None = None
+    """Only where it is not the level's own, as between two levels."""
+    repaired: str | None = None
+    missed: str | None = None
+    """The verdict of an earlier reply whose quote was not found."""
+
+
+@dataclass(slots=True)
+class Unrated:
+    """It has no score, so that nothing can average it."""
+
+    cause: str
+    detail: str
+    raw: str | None = None
+    quote: str | None = None
+    missed: str | None = None
+
+
+@dataclass(slots=True)
+class Skipped:
+    """Not applicable or not needed, and outside coverage."""
+
+    cause: str
+    detail: str
+
+
+Outcome = Rated | Unrated | Skipped
+
+
+@dataclass(frozen=True)
+class AskOptions:
+    """How one batch of questions is to be asked."""
+
+    order: int = 0
+    """Batches with a lower number get a judge's free slots first."""
+    offline: bool = False
+    """Use the journal alone."""
+    salt: str = ""
+    """Goes into the keys, to ask again past the cache."""
+
+
+Tick = Callable[[int], None]
+
+
+class Provider(Protocol):
+    def splits(self, rule: Rule) -> bool:
+        """Whether a per-sentence rule is put to it sentence by sentence."""
+
+    async def answer(self, questions: Sequence[Question], options: AskOptions, tick: Tick) -> list[Outcome]:
+        """One outcome for each question. `tick` is told how many more are done."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The pages of the report, the viewer and the site, as HTML."""

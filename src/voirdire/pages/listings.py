@@ -1,0 +1,101 @@
+"""The lists of answers, disputed verdicts and unrated judgments, with their filters."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from voirdire.pages.paging import Page, page_of
+from voirdire.row import Row
+from voirdire.store.results import Results
+
+_SEARCHED = ("sample_id", "question", "answer", "answer_a", "answer_b")
+_ORDERS = {"worst": "score, _row", "best": "score DESC, _row", "input": "_row"}
+_SOME = "sample_id IN (SELECT unnest(?::VARCHAR[]))"
+
+
+class Filters(BaseModel):
+    q: str = Field("", max_length=500)
+    model: str = ""
+    task: str = ""
+    criterion: str = ""
+    judge: str = ""
+    cause: str = ""
+    sort: Literal["worst", "best", "input"] = "worst"
+    page: int = 1
+
+    def where(self, *columns: str, also_search: str = "") -> tuple[str, list[Any]]:
+        chosen = {name: value for name in ("model", "task", *columns) if (value := getattr(self, name))}
+        terms, parameters = [f"{name} = ?" for name in chosen], list(chosen.values())
+        if words := self.q.strip():
+            texts = ", ".join(f"contains(lower({name}), lower(?))" for name in _SEARCHED)
+            found = f"sample_id IN (SELECT sample_id FROM samples WHERE true IN ({texts}))"
+            parameters += [words] * (len(_SEARCHED) + bool(also_search))
+            terms.append(f"({found} OR contains(lower({also_search}), lower(?)))" if also_search else found)
+        return " AND ".join(terms) or "true", parameters
+
+
+def answers(results: Results, filters: Filters) -> Page:
+    where, parameters = filters.where()
+    query = f"""SELECT sample_id, model, task, score, worst_case, best_case, rated, asked FROM samples
+                LEFT JOIN (SELECT * EXCLUDE (model, task) FROM answer_scores WHERE judge = ?)
+                USING (sample_id) WHERE {where}"""
+    parameters = [filters.judge or "panel", *parameters]
+    return _with_openings(results, page_of(results, query, _ORDERS[filters.sort], parameters, filters.page))
+
+
+def disputed(results: Results, filters: Filters) -> Page:
+    """Verdicts on which the judges differ, and those that the panel left open though it was heard."""
+    where, parameters = filters.where("criterion")
+    query = f"""SELECT sample_id, model, task, criterion, rule, value, passed, reason
+                FROM (SELECT sample_id, criterion, rule, value, passed, reason FROM verdicts
+                      WHERE disputed OR reason <> 'too few judges rated')
+                JOIN (SELECT sample_id, model, task, _row FROM samples) USING (sample_id) WHERE {where}"""
+    page = page_of(results, query, "_row, rule", parameters, filters.page)
+    votes: dict[tuple[str, str], list[Row]] = {}
+    for vote in results.rows(
+        f"""SELECT sample_id, rule, judge, value, passed FROM judgments
+            WHERE {_SOME} AND value IS NOT NULL ORDER BY judge""",
+        [[row["sample_id"] for row in page.rows]],
+    ):
+        votes.setdefault((vote["sample_id"], vote["rule"]), []).append(vote)
+    for row in page.rows:
+        row["votes"] = votes.get((row["sample_id"], row["rule"]), [])
+    return _with_openings(results, page)
+
+
+def unrated(results: Results, filters: Filters) -> Page:
+    where, parameters = filters.where("criterion", "judge", "cause", also_search="reason")
+    query = f"""SELECT sample_id, model, task, criterion, judge, reason
+                FROM (SELECT sample_id, criterion, judge, cause, reason FROM judgments
+                      WHERE status = 'unrated')
+                JOIN (SELECT sample_id, model, task, _row FROM samples) USING (sample_id) WHERE {where}"""
+    return _with_openings(
+        results, page_of(results, query, "_row, criterion, judge", parameters, filters.page)
+    )
+
+
+def _with_openings(results: Results, page: Page) -> Page:
+    query = f"SELECT sample_id, left(coalesce(answer, answer_a), 240) AS text FROM samples WHERE {_SOME}"
+    rows = results.rows(query, [[row["sample_id"] for row in page.rows]])
+    openings = {row["sample_id"]: row["text"] for row in rows}
+    for row in page.rows:
+        row["opening"] = openings[row["sample_id"]]
+    return page
+
+
+def choices(results: Results, *names: str) -> dict[str, list[str]]:
+    """What the filters suggest. Any other value can be typed."""
+    sources = {
+        "model": "leaderboard",
+        "task": "task_scores",
+        "criterion": "criteria",
+        "judge": "judges",
+        "cause": "judgments WHERE status = 'unrated'",
+    }
+    return {
+        name: [
+            row[name]
+            for row in results.rows(f"SELECT DISTINCT {name} FROM {sources[name]} ORDER BY 1 LIMIT 200")
+        ]
+        for name in names
+    }

@@ -1,1 +1,0 @@
-"""A project: `voirdire.yaml` and the folder that its results go to."""

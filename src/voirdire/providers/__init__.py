@@ -1,0 +1,1 @@
+"""The kinds of judge, and the pool of a project's judges."""

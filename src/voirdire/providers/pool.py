@@ -1,0 +1,193 @@
+"""The judges of a project, at work on one event loop in a thread of its own."""
+
+import asyncio
+import resource
+import threading
+from collections import Counter
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import polars as pl
+
+from voirdire.calls.breaker import Breaker
+from voirdire.calls.dispatcher import Dispatcher, JudgeState
+from voirdire.calls.journal import Journal
+from voirdire.calls.pacing import Pace
+from voirdire.calls.replies import Failure, Trouble
+from voirdire.calls.served_model import ServedModel
+from voirdire.digest import digest, file_digest
+from voirdire.errors import InputError, VoirdireError
+from voirdire.judging.caller import Caller
+from voirdire.judging.judgments import Cell, judge_cells
+from voirdire.judging.prompt import own_prompt
+from voirdire.judging.protocol import AskOptions, Provider
+from voirdire.providers.build import Coordinator, JudgeSetup, build_caller, without_batches
+from voirdire.providers.checks import Checks
+from voirdire.providers.lexical import Lexical, check_lexical
+from voirdire.providers.recorded import Recorded
+from voirdire.providers.weights import Pins
+from voirdire.ratings.read import read_ratings
+from voirdire.rubric.rubric import Rubric
+from voirdire.rubric.rule import criteria_of, sole_criterion
+from voirdire.settings.judge import Judge, WeightFiles
+from voirdire.settings.locality import hosts_outside, is_vendors
+from voirdire.settings.project import Project
+
+T = TypeVar("T")
+CHECK = "check"
+_CONNECTIONS = 16_384
+_TOO_FEW_TO_BATCH = 100
+
+
+class JudgePool:
+    """Building it checks every judge's entry, and calls none of them."""
+
+    def __init__(self, project: Project, rubric: Rubric) -> None:
+        self.project, self.rubric = project, rubric
+        check_lexical(project, rubric)
+        self.journal = Journal(project.out.journal)
+        self.dispatcher = Dispatcher(self.journal, project.budget)
+        self.providers: dict[str, Provider] = {}
+        self.setups: dict[str, JudgeSetup] = {}
+        self.identities: dict[str, dict[str, Any]] = {}
+        self.served_models: dict[str, ServedModel] = {}
+        self._asking: Counter[int] = Counter()
+        self._ratings = cache(
+            lambda path: read_ratings(
+                path, criteria_of(rubric.rules), sole_criterion(rubric.rules), project.encoding
+            )
+        )
+        try:
+            if any(rule.check for rule in rubric.rules):
+                self.providers[CHECK], self.identities[CHECK] = Checks(self.journal), {}
+            for name, judge in project.judges.items():
+                self._add(name, judge)
+        except BaseException:
+            self.journal.close()
+            raise
+        _allow_many_connections()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="voirdire-judges", daemon=True)
+        self._thread.start()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _add(self, name: str, judge: Judge) -> None:
+        if judge.path:
+            recorded = Recorded(name, judge, self._ratings(judge.path), self.rubric)
+            raters = [recorded.rater, recorded.swapped]
+            self.providers[name] = recorded
+            self.identities[name] = {
+                "provider": "recorded",
+                "raters": raters,
+                "file": file_digest(judge.path),
+            }
+        elif judge.provider == "lexical":
+            self.providers[name] = Lexical(judge.threshold)
+            self.identities[name] = {"provider": "lexical", "threshold": judge.threshold}
+        else:
+            self._add_model(name, judge)
+
+    def _add_model(self, name: str, judge: Judge) -> None:
+        project = self.project
+        folder = project.path.parent / Path(judge.model).expanduser()
+        weights = problem = None
+        if judge.provider == "local" and folder.is_dir():
+            judge = judge.model_copy(update={"model": str(folder)})
+        if (judge.provider == "local" and folder.is_dir()) or (judge.launch and folder.exists()):
+            weights = digest(Pins(project.out.pins).measure(WeightFiles(path=[folder])))
+        if judge.weights:
+            weights, problem = Pins(project.out.pins).verify(name, judge.weights)
+        prompt = own_prompt(judge.prompt, project.path.parent, self.rubric)
+        budgeted = project.budget is not None
+        setup = JudgeSetup(
+            name, judge, self.rubric.templates, prompt, weights, project.retries, budgeted, project.local_only
+        )
+        caller = build_caller(setup, self.dispatcher, Coordinator(project, self.journal))
+        if budgeted and not caller.prices.known and (is_vendors(judge) or hosts_outside(judge)):
+            raise InputError(
+                f"There is a budget, but no known price for {judge.model}. Give the judge {name} a `price`, "
+                "or `price: 0` if its calls cost nothing."
+            )
+        identity = caller.engine.identity
+        served = self.served_models[name] = ServedModel(name, judge, digest(identity), self.journal)
+        if served.record.era:
+            identity["era"] = served.record.era
+        self.providers[name], self.setups[name], caller.barred = caller, setup, served.drift
+        # These names decide which replies count, but change no request.
+        self.identities[name] = identity | ({"answers_as": judge.answers_as} if judge.answers_as else {})
+        paced = caller.engine.paced
+        at_once = caller.engine.at_once if judge.batch else judge.concurrency or caller.engine.at_once
+        pace = Pace(judge.concurrency, judge.timeout) if paced else Pace.fixed(at_once)
+        # A launched server is healthy before its first call.
+        breaker = Breaker(startup_wait=0 if judge.launch else judge.startup_wait) if paced else None
+        state = self.dispatcher.states[name] = JudgeState(digest(identity), pace, breaker, served)
+        if problem:
+            state.stopped = caller.barred = Failure(Trouble.FATAL, "weights", problem)
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        if self._closed:
+            work.close()
+            raise VoirdireError("The run was stopped.")
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def ask(
+        self, judge: str, cells: Sequence[Cell], options: AskOptions | None = None
+    ) -> Future[pl.DataFrame]:
+        """For a small job beside the run. The judge is let go after the last such job."""
+        provider, setup = self.providers[judge], self.setups.get(judge)
+        if setup and setup.judge.batch and isinstance(provider, Caller) and len(cells) <= _TOO_FEW_TO_BATCH:
+            provider = without_batches(provider, setup.judge)
+
+        async def work() -> pl.DataFrame:
+            self._asking[id(provider)] += 1
+            try:
+                return await judge_cells(provider, cells, options or AskOptions())
+            finally:
+                self._asking[id(provider)] -= 1
+                if not self._asking[id(provider)]:
+                    await provider.close()
+
+        return self.submit(work())
+
+    def stopped(self, judge: str) -> str | None:
+        state = self.dispatcher.states.get(judge)
+        return state.stopped.detail if state and state.stopped else None
+
+    def caller(self, judge: str) -> Caller | None:
+        provider = self.providers[judge]
+        return provider if isinstance(provider, Caller) else None
+
+    def close(self) -> None:
+        """Abandons the calls in flight. All that has arrived is in the journal."""
+        if not self._closed:
+            ending = self.submit(self._end())
+            self._closed = True
+            ending.result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+            self.journal.close()
+
+    async def _end(self) -> None:
+        while others := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in others:
+                task.cancel()
+            await asyncio.wait(others)
+        for provider in self.providers.values():
+            await provider.close()
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _CONNECTIONS)), hard))

@@ -1,0 +1,115 @@
+"""Getting bytes to a server and back. Redirects are never followed, and no reply fills the memory."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterable, Mapping
+from contextlib import aclosing
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import orjson
+
+from voirdire.calls.replies import REPLY_BYTES, Failure, Trouble
+from voirdire.settings.locality import is_inside
+
+Response = tuple[int, Mapping[str, str], bytes]
+
+
+class Transport(Protocol):
+    async def post(self, url: str, body: dict[str, Any]) -> Response: ...
+
+    async def close(self) -> None: ...
+
+
+def unreachable(url: str, error: BaseException) -> Failure:
+    detail = f"no reply from {urlsplit(url).netloc} ({type(error).__name__}). Is the server up?"
+    return Failure(Trouble.UNREACHABLE, "connection", detail)
+
+
+async def _bounded(chunks: AsyncIterable[bytes]) -> bytes:
+    """The whole body, or else just enough of it to be longer than REPLY_BYTES."""
+    read, size = [], 0
+    async for chunk in chunks:
+        read.append(chunk)
+        if (size := size + len(chunk)) > REPLY_BYTES:
+            break
+    return b"".join(read)
+
+
+class Direct:
+    """For self-hosted servers: no SDK, so no vendor's key or address, and no proxy from outside."""
+
+    def __init__(self, key: str | None) -> None:
+        import aiohttp
+
+        self._errors = (aiohttp.ClientError, OSError)
+        authorization = {"Authorization": f"Bearer {key}"} if key else {}
+        self._session = aiohttp.ClientSession(
+            # Under the 5 s after which llama.cpp and vLLM close an idle connection.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            headers={"Content-Type": "application/json", **authorization},
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=15),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            trust_env=False,
+        )
+
+    async def post(self, url: str, body: dict[str, Any]) -> Response:
+        return await self.call("POST", url, orjson.dumps(body))
+
+    async def call(self, method: str, url: str, data: bytes | None = None) -> Response:
+        try:
+            async with self._session.request(method, url, data=data, allow_redirects=False) as reply:
+                return reply.status, reply.headers, await _bounded(reply.content.iter_any())
+        except self._errors as error:
+            raise unreachable(url, error) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+class Vendor:
+    """For hosted judges: the vendor's SDK, with its own retries off."""
+
+    def __init__(self, sdk: Any, url: str, key: str) -> None:
+        import httpx2
+
+        self.sdk, self._raw = sdk, httpx2.Response
+
+        class Bounded(sdk.DefaultAioHttpClient):  # type: ignore[misc]
+            """The SDK would read any body whole. A batch's results are left to be read line by line."""
+
+            async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+                reply: httpx2.Response = await super().send(request, **options | {"stream": True})
+                if reply.is_success and request.url.path.endswith(("/content", "/results")):
+                    return reply
+                async with aclosing(reply.aiter_bytes()) as chunks:
+                    body = await _bounded(chunks)
+                reply.headers.pop("content-encoding", None)
+                return httpx2.Response(
+                    reply.status_code, headers=reply.headers, content=body, request=request
+                )
+
+        http = Bounded(
+            follow_redirects=False,
+            trust_env=not is_inside(urlsplit(url).hostname or "", ()),
+            limits=httpx2.Limits(max_connections=2048, max_keepalive_connections=1024),
+        )
+        kind = sdk.AsyncOpenAI if sdk.__name__ == "openai" else sdk.AsyncAnthropic
+        timeout = httpx2.Timeout(None, connect=15)
+        self.client = kind(api_key=key, base_url=url, max_retries=0, http_client=http, timeout=timeout)
+
+    @classmethod
+    async def of(cls, vendor: str, url: str, key: str) -> "Vendor":
+        return cls(await asyncio.to_thread(importlib.import_module, vendor), url, key)
+
+    async def post(self, url: str, body: dict[str, Any]) -> Response:
+        try:
+            reply = await self.client.post(url, content=orjson.dumps(body), cast_to=self._raw)
+        except self.sdk.APIStatusError as error:
+            reply = error.response
+        except self.sdk.APIConnectionError as error:
+            raise unreachable(url, error) from None
+        return reply.status_code, reply.headers, reply.content
+
+    async def close(self) -> None:
+        await self.client.close()

@@ -1,0 +1,75 @@
+"""Filling a draft with the judgments, the panel's verdicts and the scores."""
+
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+import polars as pl
+
+from voirdire.files.columns import FIELDS
+from voirdire.gold.collect import Gold
+from voirdire.results.calibrate import calibrate
+from voirdire.rubric.rule import Rule
+from voirdire.settings.project import Project
+from voirdire.store.duck import FORMAT, Db, identifier, make_room, script, select
+from voirdire.store.results import slice_query
+from voirdire.store.snapshot import Draft, insert
+
+_MOST_SLICE_VALUES, _MOST_SLICES = 50, 20
+
+
+@dataclass
+class Basis:
+    """All that a snapshot is computed from."""
+
+    samples: str
+    judgments: str
+    """Both are relations in SQL."""
+    rules: list[Rule]
+    tables: dict[str, list[dict[str, Any]]]
+    """The rows of `criteria`, `judges` and `sources`."""
+    gold: Gold
+    fingerprint: str
+    """Changes whenever the samples or judgments do."""
+    routes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Who decides each judgment of a cascade."""
+
+
+def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
+    db = draft.db
+    about = {"format": FORMAT, "voirdire": version("voirdire"), "run_id": draft.run_id}
+    insert(db, "meta", [about | {"min_coverage": project.min_coverage}])
+    for table, rows in basis.tables.items():
+        insert(db, table, rows)
+    insert(db, "routes", basis.routes)
+    insert(db, "gold", [asdict(label) for label in basis.gold.labels])
+    insert(db, "gold_reach", [{"sample_id": sample_id} for sample_id in basis.gold.reach])
+    make_room(db, basis.samples)
+    db.execute(
+        "CREATE TEMP TABLE gold_skipped AS SELECT unnest(?::VARCHAR[]) AS sample_id", [basis.gold.skipped]
+    )
+    db.execute(f"CREATE TABLE samples AS FROM {basis.samples}")
+    db.execute(f"CREATE TEMP VIEW raw_judgments AS FROM {basis.judgments}")
+    for step in ("keys", "judgments", "panel", "counts"):
+        db.execute(script(step))
+    if basis.routes.height:
+        db.execute(script("routes"))
+    elif project.calibrate and basis.gold.labels:
+        calibrate(db, basis.rules, project.seed)
+    db.execute(script("scores"))
+    _slices(db)
+
+
+def _slices(db: Db) -> None:
+    """For the columns with a few values. `Results.slice` does any other."""
+    names = [row["column_name"] for row in select(db, "DESCRIBE samples")]
+    columns = ["repetition", *(name for name in names if name not in FIELDS and not name.startswith("_"))]
+    counts = ", ".join(f"approx_count_distinct({identifier(column)})" for column in columns)
+    values = db.execute(f"SELECT {counts} FROM samples").fetchall()[0]
+    few = [column for column, n in zip(columns, values, strict=True) if 1 < n <= _MOST_SLICE_VALUES]
+    db.execute(
+        """CREATE TABLE slices AS SELECT 'task' AS dimension, task AS value, model, judge, score,
+           rated / asked AS coverage, (score IS NOT NULL)::BIGINT AS tasks, answers FROM task_scores"""
+    )
+    for column in few[:_MOST_SLICES]:
+        db.execute(f"INSERT INTO slices {slice_query(column)}")

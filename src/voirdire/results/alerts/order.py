@@ -1,0 +1,52 @@
+"""Alerts on models whose order the labels reverse."""
+
+import math
+from collections.abc import Iterator
+
+import polars as pl
+
+from voirdire.results.alerts.alert import Alert
+from voirdire.row import Row
+from voirdire.stats.correction import Corrected, by_model, corrected_score, drawn_labels
+from voirdire.stats.intervals import TAIL, Z, normal
+
+REVERSED = "order_reversed"
+_LEAST_LABELS = 10
+
+
+def alerts(answers: pl.DataFrame, pairs: list[Row], corrected: list[Row]) -> Iterator[Alert]:
+    """For the first model, and for any other that the judges put clearly ahead.
+
+    `pairs` are the panel's differences. Labels that correct no score can still cast this doubt.
+    """
+    sound = {row["model"] for row in corrected[1:] if row["score"] is not None}
+    found = {model: score for model, own in by_model(answers) if (score := _by_labels(own))}
+    raw = {row["model"]: row["raw"] for row in corrected[1:]}
+    first = pairs[0]["model_a"] if pairs else None
+    below: dict[str, list[str]] = {}
+    for pair in pairs:
+        a, b = pair["model_a"], pair["model_b"]
+        if a in found and b in found and (a == first or not pair["tie"]):
+            below.setdefault(a, []).append(b)
+    for a, others in below.items():
+        tests = len(others) if a == first else sum(map(len, below.values()))
+        if not (above := [b for b in others if _surely_above(found[b], found[a], TAIL / tests)]):
+            continue
+        b = max(above, key=lambda model: found[model].score)
+        message = (
+            f"The labels reverse the order: they put {b} ({found[b].score:.2f}) above {a} "
+            f"({found[a].score:.2f}), where the judges give {a} {raw[a]:.2f} and {b} {raw[b]:.2f}."
+        )
+        doubt = "" if {a, b} <= sound else " That takes the labelled answers to be typical of all."
+        yield Alert(REVERSED, message + doubt, model=a)
+
+
+def _by_labels(answers: pl.DataFrame) -> Corrected | None:
+    if drawn_labels(answers) < _LEAST_LABELS:
+        answers = answers.with_columns(weight=pl.len() / pl.count("labelled").clip(1))
+    return corrected_score(answers) if drawn_labels(answers) >= _LEAST_LABELS else None
+
+
+def _surely_above(one: Corrected, other: Corrected, tail: float) -> bool:
+    error = math.hypot(one.score - one.low, other.high - other.score) / Z
+    return one.score - other.score > normal(tail) * error + 1e-9

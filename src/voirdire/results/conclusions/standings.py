@@ -1,0 +1,72 @@
+"""What was found: the headline, the models without a rank, the grades and the corrected mean."""
+
+from collections.abc import Iterator
+
+from voirdire.errors import listed
+from voirdire.results.conclusions.board import Board
+from voirdire.results.conclusions.conclusion import FOUND, NOTE, WARNING, Conclusion
+from voirdire.results.conclusions.headline import COMPLETE, headline
+from voirdire.stats.completeness import LEAST_SHARED
+from voirdire.store.duck import Db, select
+from voirdire.wording import counted, coverage, interval, percent
+
+
+def conclusions(db: Db) -> Iterator[Conclusion]:
+    board = Board(db)
+    first, grades = headline(board), list(_grades(db))
+    # For one model, the grades say more than its score, unless that is in doubt.
+    yield from [*grades, first] if len(board.rows) == 1 and first.severity == NOTE else [first, *grades]
+    yield from _unranked(board)
+    yield from _unpaired(db)
+    if row := board.corrected.get("all"):
+        raw = "" if row["raw"] is None else f", where the panel says {row['raw']:.2f}"
+        text = f"Corrected by {row['labels']:,} labelled answers, the mean is {interval(row, 'score')}{raw}."
+        yield Conclusion(FOUND, NOTE, "corrected", text)
+
+
+def _grades(db: Db) -> Iterator[Conclusion]:
+    best = select(
+        db,
+        """WITH first AS (FROM criteria WHERE task IS NULL AND type = 'scale' ORDER BY position LIMIT 1),
+           levels AS (SELECT criterion, unnest(levels, recursive := true) FROM first),
+           best AS (FROM levels ORDER BY score DESC, value LIMIT 1)
+           SELECT criterion, value, judge, share FROM distribution JOIN best USING (criterion, value)
+           JOIN judges USING (judge) WHERE share IS NOT NULL ORDER BY position""",
+    )
+    if best:
+        shares = listed([f"{percent(row['share'])} from {row['judge']}" for row in best], 4)
+        text = f"Answers with the best grade on {best[0]['criterion']}, {best[0]['value']}: {shares}."
+        yield Conclusion(FOUND, NOTE, "grades", text)
+
+
+def _unranked(board: Board) -> Iterator[Conclusion]:
+    """Those that the headline leaves out. One whose score looks better than the first's comes first."""
+    rows = [row for row in board.scored[1:] if row["rank"] is None]
+    rows.sort(key=lambda row: -row["score"])
+    told = rows if len(rows) < 3 else rows[:1]
+    for row in told:
+        text = f"{row['model']} scores {row['score']:.2f}, but has no rank: {board.why_unranked(row)}"
+        pair = board.pairs.get(row["model"])
+        if pair and pair["paired"] and row["score"] > board.scored[0]["score"]:
+            better = pair["model_a"] if pair["difference"] > 0 else row["model"]
+            gap = f"{better} scores {abs(pair['difference']):.2f} higher"
+            shared = f"On the {counted(pair['tasks'], 'task')} that it shares with {pair['model_a']}"
+            text += f" {shared}, {gap if abs(pair['difference']) >= 0.005 else 'they score alike'}."
+        yield Conclusion(FOUND, WARNING, "unranked", text, advice=COMPLETE)
+    if others := [f"{row['model']} ({coverage(row['coverage'])})" for row in rows[len(told) :]]:
+        text = f"{len(others):,} more have no rank, for their coverage: {listed(others, 5)}."
+        yield Conclusion(FOUND, WARNING, "unranked", text, advice=COMPLETE)
+    if board.scored and (scoreless := [row["model"] for row in board.rows if row["score"] is None]):
+        text = f"The panel could score no answer of {listed(scoreless, 5)}."
+        yield Conclusion(FOUND, WARNING, "unscored", text, advice=COMPLETE)
+
+
+def _unpaired(db: Db) -> Iterator[Conclusion]:
+    if pairs := select(db, "FROM differences WHERE judge = 'panel' AND NOT paired"):
+        one = f"{pairs[0]['model_a']} and {pairs[0]['model_b']}"
+        who = one if len(pairs) == 1 else f"{len(pairs):,} pairs of models, such as {one},"
+        few = any(pair["tasks"] for pair in pairs)
+        shared = f"under {percent(LEAST_SHARED)} of their scored tasks" if few else "no scored task"
+        text = f"{who} share {shared}, so they are compared unpaired. A gap may come from the tasks."
+        advice = "Give all models the same tasks, and name each answer's `task`."
+        yield Conclusion(FOUND, WARNING, "unpaired", text, advice=advice)

@@ -1,0 +1,129 @@
+"""`gate:`: floors that a run must keep. What is missing, unrated or undecided counts against them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from voirdire.errors import InputError, nearest
+from voirdire.ratings.validation import TOO_FEW
+from voirdire.row import Row
+from voirdire.settings.gates import Gate
+from voirdire.settings.project import Project
+from voirdire.stats.completeness import LEAST_SHARED, repetitions
+from voirdire.store.duck import Db, frame, select
+from voirdire.store.results import Results
+from voirdire.wording import counted
+
+_TASKS = "SELECT model, task, score, worst_case, answers FROM task_scores WHERE judge = 'panel'"
+
+
+def baseline(project: Project) -> Path | None:
+    """The results of the release that `max_drop` compares with."""
+    if not (project.gate and project.gate.since):
+        return None
+    known = {path.parent.name: path for path in project.out.releases.glob("*/results.duckdb")}
+    if project.gate.since not in known:
+        raise InputError(
+            f"gate.since: there is no release {project.gate.since!r}. {nearest(project.gate.since, known)}"
+        )
+    return known[project.gate.since]
+
+
+def gate_rows(db: Db, project: Project) -> list[Row]:
+    gate = project.gate
+    if not gate:
+        return []
+    board = {row["model"]: row for row in select(db, "FROM leaderboard WHERE judge = 'panel'")}
+    corrected = {row["model"]: row for row in select(db, "FROM corrected")}
+    rows = [
+        *(_score("min_score", gate.min_score, model, board.get(model)) for model in gate.models or board),
+        *(_score("min_corrected", gate.min_corrected, m, corrected.get(m)) for m in gate.models or ["all"]),
+        *_validity(db, gate),
+    ]
+    if path := baseline(project):
+        rows += _drops(path, frame(db, _TASKS), board, gate)
+    return [row for row in rows if row["bound"] is not None]
+
+
+def _row(name: str, bound: float | None, subject: str, value: float | None, passed: bool, found: str) -> Row:
+    row = {"gate": name, "subject": subject, "value": value, "bound": bound, "passed": passed}
+    return row | {"message": f"{name} is {bound}, and {subject} {found}."}
+
+
+def _figure(value: float, bound: float | None, sign: str = "") -> str:
+    """With as many digits as it takes to tell it from the bound."""
+    gap = abs(abs(value) - abs(bound or 0))
+    return f"{value:{sign}.{next((n for n in range(3, 12) if gap >= 10**-n), 3)}f}"
+
+
+def _floor(name: str, bound: float | None, subject: str, seen: float | None, worst: float | None) -> Row:
+    if worst is None:
+        return _row(name, bound, subject, None, False, "cannot be measured")
+    found = f"has {_figure(worst, bound)}"
+    if seen is None or abs(seen - worst) > 1e-9:
+        found += " once all that is missing, unrated or undecided counts against it"
+    return _row(name, bound, subject, worst, bound is not None and worst >= bound - 1e-12, found)
+
+
+def _score(name: str, bound: float | None, model: str, row: Row | None) -> Row:
+    return _floor(name, bound, model, row["score"] if row else None, row["worst_case"] if row else None)
+
+
+def _validity(db: Db, gate: Gate) -> Iterator[Row]:
+    """Of the panel on each group: against the labels, or else the reference judge."""
+    found = select(
+        db,
+        """SELECT DISTINCT ON (criterion) * FROM validation
+           WHERE judge = 'panel' AND criterion IN (SELECT "group" FROM criteria)
+           ORDER BY criterion, reference <> 'gold'""",
+    )
+    for figure in ("kappa", "accuracy", "faults_caught"):
+        name, bound = f"min_{figure}", getattr(gate, f"min_{figure}")
+        if not found:
+            yield _row(name, bound, "the panel", None, False, "cannot be measured without labels")
+        for row in found:
+            floor = _floor(
+                name, bound, f"the panel on {row['criterion']}", row[figure], row[f"{figure}_worst"]
+            )
+            if floor["passed"] and row["fit"] == TOO_FEW:
+                floor |= {"passed": False, "message": f"{floor['message'][:-1]}, but on {TOO_FEW}."}
+            yield floor
+
+
+def _drops(path: Path, tasks: pl.DataFrame, board: dict[str, Row], gate: Gate) -> Iterator[Row]:
+    """Of each model in the release. One that has gone since cannot be measured."""
+    with Results(path) as release:
+        before = release.sql(f"{_TASKS} AND score IS NOT NULL ORDER BY model").partition_by(
+            "model", as_dict=True
+        )
+    now = tasks.partition_by("model", as_dict=True)
+    models = [str(model) for (model,) in before if not gate.models or model in gate.models]
+    for model in models or ["a model of that release"]:
+        if (model,) not in before or (model,) not in now:
+            gone = f"cannot be measured since {gate.since}: it has no answers"
+            cure = "To leave a model out, name the others under `models`"
+            yield _row("max_drop", gate.max_drop, model, None, False, f"{gone}. {cure}")
+            continue
+        fall, remark = _fall(before[model,], now[model,], board[model]["worst_case"])
+        found = f"moved by {_figure(0.0 - fall, gate.max_drop, '+')} since {gate.since}{remark}"
+        yield _row("max_drop", gate.max_drop, model, fall, fall <= (gate.max_drop or 0) + 1e-12, found)
+
+
+def _fall(before: pl.DataFrame, now: pl.DataFrame, worst_case: float) -> tuple[float, str]:
+    """From the release's score to today's worst case, task by task, and a remark on how."""
+    shared = now.join(before, on="task", how="semi")
+    if shared.height < LEAST_SHARED * min(before.height, now.height):
+        return float(
+            before["score"].to_numpy().mean()
+        ) - worst_case, ", compared unpaired, as its tasks are others"
+    runs = pl.concat([before.with_columns(model=pl.lit("before")), shared.with_columns(model=pl.lit("now"))])
+    shared = runs.with_columns(present=repetitions()).filter(model="now")
+    both = before.join(shared, on="task", how="left", suffix="_now")
+    worst = (pl.col("worst_case_now") * pl.col("present")).fill_null(0)
+    # A task that is as partly rated as it was then has not moved.
+    same = ((worst - pl.col("worst_case")).abs() + (pl.col("score_now") - pl.col("score")).abs()) < 1e-9
+    fall = pl.when(same).then(0).otherwise(pl.col("score") - worst)
+    open_ = both.filter(~same.fill_null(False), (pl.col("score_now").fill_null(1) - worst) > 1e-9).height
+    remark = f", counting as 0 what is missing or unrated in {counted(open_, 'task')}" if open_ else ""
+    return float(both.select(fall.mean()).item()), remark

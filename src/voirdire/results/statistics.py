@@ -1,0 +1,93 @@
+"""The statistics of a draft, as plain rows for each table."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, astuple
+
+import numpy as np
+
+from voirdire.digest import code_digest, digest
+from voirdire.ratings.agreement import agreement_rows
+from voirdire.ratings.grid import NOT_ASKED, Grid
+from voirdire.ratings.validation import human_ceiling, validation_row
+from voirdire.results.aggregate import Basis
+from voirdire.results.alerts import find_alerts, order
+from voirdire.results.votes import DISPUTED, GOLD, OTHERS, PANEL, Votes, read_votes
+from voirdire.row import Row
+from voirdire.settings.project import Project
+from voirdire.stats.completeness import completeness
+from voirdire.stats.correction import corrected_rows
+from voirdire.stats.rank_agreement import rank_agreement
+from voirdire.stats.ranking import leaderboard
+from voirdire.store.duck import Db, frame, script
+
+Tables = dict[str, list[Row]]
+
+
+def statistics_key(basis: Basis, project: Project) -> str:
+    """A hash of all that `statistics` depends on."""
+    gold = [astuple(label) for label in basis.gold.labels], basis.gold.reach, basis.gold.skipped
+    settings = project.model_dump(mode="json", exclude={"output", "budget", "retries"})
+    return digest(basis.fingerprint, basis.tables["criteria"], gold, settings, code_digest())
+
+
+def statistics(db: Db, basis: Basis, project: Project) -> Tables:
+    tables: Tables = {
+        name: [] for name in ("leaderboard", "differences", "agreement", "validation", "validation_disputed")
+    }
+    votes = read_votes(db, basis.rules, project.reference)
+    scores = frame(db, "FROM task_scores")
+    complete = completeness(frame(db, script("answered")))
+    for judge in [PANEL, *votes.judges, "check"]:
+        if (own := scores.filter(judge=judge)).height:
+            rows, differences = leaderboard(judge, own, complete, project.min_coverage)
+            tables["leaderboard"] += rows
+            tables["differences"] += differences
+    tables["rank_agreement"] = list(rank_agreement(scores, votes.judges))
+    del scores
+    kind = project.gold.labelled_by if project.gold else "human"
+    for grid in votes.grids():
+        tables["agreement"] += agreement_rows(grid, votes.judges)
+        if votes.humans:
+            tables["agreement"] += agreement_rows(grid, votes.humans, weighted=True)
+            tables["validation"] += _against_gold(grid, votes, kind)
+            tables["validation_disputed"] += _against_gold(grid.where(grid.of(DISPUTED) == 0), votes, kind)
+        if project.reference:
+            tables["validation"] += _against_model(grid, votes, project.reference)
+    tables["alerts"] = find_alerts(db, votes, project)
+    if votes.humans:
+        answers = frame(db, "FROM predictions").join(
+            complete.tasks, on=["model", "task"], maintain_order="left"
+        )
+        answers = answers.join(complete.models, on="model", maintain_order="left")
+        tables["corrected"] = corrected_rows(answers)
+        pairs = [row for row in tables["differences"] if row["judge"] == PANEL]
+        tables["alerts"] += map(asdict, order.alerts(answers, pairs, tables["corrected"]))
+    return tables
+
+
+def _against_gold(grid: Grid, votes: Votes, kind: str) -> Iterator[Row]:
+    labelled = grid.where(grid.of(GOLD) >= 0)
+    if not len(labelled.codes):
+        return
+    drawn = np.isfinite(labelled.weights).any()
+    basis = "weighted to stand for all answers" if drawn else "describes these items only"
+    about = {"reference_kind": kind, "basis": basis} | human_ceiling(grid, votes.humans)
+    for judge in [*labelled.rated_by(votes.judges), PANEL]:
+        row = validation_row(labelled, judge, GOLD, weighted=True)
+        if not drawn:
+            row["summary"] += " This describes these items only."
+        if kind == "model":
+            row["summary"] += " The labels are model-labelled."
+        yield row | about
+
+
+def _against_model(grid: Grid, votes: Votes, reference: str) -> Iterator[Row]:
+    if not grid.rated_by([reference]):
+        return
+    others = grid.rated_by([name for name in votes.judges if name != reference])
+    # A panel that decided nothing has a row too, so that no gate passes it over.
+    for judge in [*others, OTHERS] if (grid.of(OTHERS) != NOT_ASKED).any() else others:
+        row = validation_row(grid, judge, reference)
+        row["summary"] += f" The reference, {reference}, is a model and can be wrong."
+        about = {"reference_kind": "model", "basis": "all that both rated"}
+        yield row | about | {"judge": PANEL if judge == OTHERS else judge}

@@ -1,0 +1,186 @@
+"""The few small tables that the terminal and Prefect's UI both show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from voirdire.store.results import Results
+from voirdire.wording import PARTIAL_MEANS, coverage, dollars, interval, mark, percent, place
+
+_MOST_ROWS = 50
+_POOLED = 'criterion IN (SELECT "group" FROM criteria)'
+
+
+@dataclass
+class TextTable:
+    key: str
+    title: str
+    headers: list[str]
+    rows: list[list[Any]]
+    footnote: str = ""
+
+
+def text_tables(results: Results) -> Iterator[TextTable]:
+    """They name models, judges and criteria, but hold no sample text."""
+    yield from _grades(results)
+    for text_table in (
+        _leaderboard,
+        _judges,
+        _quotes,
+        _flips,
+        _agreement,
+        _validation,
+        _calibration,
+        _cascade,
+    ):
+        found = text_table(results)
+        if len(found.rows) > _MOST_ROWS:
+            found.title += f" (the first {_MOST_ROWS} of {len(found.rows):,})"
+            del found.rows[_MOST_ROWS:]
+        yield found
+
+
+def _grades(results: Results) -> Iterator[TextTable]:
+    rows = results.rows(
+        "FROM distribution WHERE criterion IN (SELECT rule FROM criteria WHERE type = 'scale' LIMIT 8)"
+    )
+    for criterion, found in groupby(rows, lambda row: row["criterion"]):
+        judges = [list(own) for _, own in groupby(found, lambda row: row["judge"])]
+        cells = [
+            [own[0]["judge"], *(f"{row['n']:,} ({percent(row['share'])})" for row in own)] for own in judges
+        ]
+        yield TextTable(
+            f"grades-{criterion}",
+            f"Grades: {criterion}",
+            ["judge", *(row["value"] for row in judges[0])],
+            cells,
+        )
+
+
+def _leaderboard(results: Results) -> TextTable:
+    board = results.rows("FROM leaderboard WHERE judge = 'panel' ORDER BY position")
+    corrected = {row["model"]: row for row in results.rows("FROM corrected WHERE score IS NOT NULL")}
+    rows = [
+        [place(row), row["model"], interval(row, "score", 3) + mark(row), coverage(row["coverage"])]
+        + (
+            [interval(corrected[row["model"]], "score", 3) if row["model"] in corrected else "-"]
+            if corrected
+            else []
+        )
+        for row in board
+    ]
+    if "all" in corrected:
+        rows.append(
+            [
+                "",
+                "all answers",
+                "-" if corrected["all"]["raw"] is None else f"{corrected['all']['raw']:.3f}",
+                "",
+                interval(corrected["all"], "score", 3),
+            ]
+        )
+    headers = [
+        "rank",
+        "model",
+        "score (95% interval)",
+        "coverage",
+        *(["corrected by labels"] if corrected else []),
+    ]
+    return TextTable(
+        "leaderboard", "Leaderboard", headers, rows, PARTIAL_MEANS if any(map(mark, board)) else ""
+    )
+
+
+def _judges(results: Results) -> TextTable:
+    rows = [
+        [
+            row["judge"],
+            f"{row['rated']:,}",
+            f"{row['unrated']:,}",
+            coverage(row["coverage"]),
+            f"{row['run_calls'] or 0:,}",
+            dollars(row["run_cost"]),
+        ]
+        for row in results.rows("FROM judges WHERE rated + unrated > 0 ORDER BY position")
+    ]
+    return TextTable("judges", "Judges", ["judge", "rated", "unrated", "coverage", "calls", "cost"], rows)
+
+
+def _quotes(results: Results) -> TextTable:
+    rows = [list(row.values()) for row in results.rows("FROM quote_misses")]
+    return TextTable(
+        "quotes", "Quotes that were not found", ["judge", "verdict", "misses", "left unrated"], rows
+    )
+
+
+def _flips(results: Results) -> TextTable:
+    rows = [
+        [row["judge"], row["criterion"], row["n"], percent(row["flip_rate"])]
+        for row in results.rows("FROM position_bias")
+    ]
+    return TextTable(
+        "flips", "Verdicts that flip with the order", ["judge", "criterion", "pairs", "flips"], rows
+    )
+
+
+def agreement_table(rows: list[dict[str, Any]]) -> TextTable:
+    cells = [
+        [
+            row["criterion"],
+            row["rater_a"],
+            row["rater_b"],
+            f"{row['n']:,}",
+            percent(row["agreement"]) + (" weighted" if row["weighted"] else ""),
+            interval(row, "kappa", 3),
+        ]
+        for row in rows
+    ]
+    return TextTable(
+        "agreement", "Agreement", ["criterion", "rater", "rater", "n", "agree", "kappa (95% interval)"], cells
+    )
+
+
+def _agreement(results: Results) -> TextTable:
+    return agreement_table(results.rows(f"FROM agreement WHERE {_POOLED}"))
+
+
+def validation_table(rows: list[dict[str, Any]]) -> TextTable:
+    cells = [
+        [row["criterion"], row["judge"], row["reference"], interval(row, "kappa", 3), row["summary"]]
+        for row in rows
+    ]
+    return TextTable(
+        "validation",
+        "Validation",
+        ["criterion", "judge", "against", "kappa (95% interval)", "in words"],
+        cells,
+    )
+
+
+def _validation(results: Results) -> TextTable:
+    return validation_table(results.rows(f"FROM validation WHERE {_POOLED}"))
+
+
+def _calibration(results: Results) -> TextTable:
+    rows = [
+        list(row.values())
+        for row in results.rows("SELECT criterion, labels, why FROM calibration WHERE chosen")
+    ]
+    return TextTable("calibration", "Calibration", ["criterion", "labels", "how the panel decides"], rows)
+
+
+def _cascade(results: Results) -> TextTable:
+    found = results.rows("FROM cascade ORDER BY stage")
+    rows = [[r["judge"], r["asked"], r["decided"], r["saved"], dollars(r["saved_cost"])] for r in found]
+    title = f"Cascade. {found[0]['why']}" if found else "Cascade"
+    return TextTable("cascade", title, ["judge", "asked", "decided", "judgments saved", "money saved"], rows)
+
+
+def alerts_table(results: Results) -> TextTable:
+    return TextTable(
+        "alerts",
+        "Alerts",
+        ["kind", "finding"],
+        [[row["kind"], row["message"]] for row in results.rows("FROM alerts")],
+    )

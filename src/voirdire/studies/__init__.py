@@ -1,1 +1,0 @@
-"""Tests of the judges themselves, beside the main run."""
