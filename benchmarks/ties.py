@@ -36,7 +36,7 @@ def simulate(
     scores = cells.with_columns(
         score=score, worst_case=score, best_case=score, spread=0.0, rated=1, asked=1, answers=repetitions
     )
-    complete = completeness(scores.select("model", "task", "answers", questions=1.0))
+    complete = completeness(scores.select("model", "task", "answers", questions=1.0, numbered=0))
     return leaderboard("panel", scores, complete, 1.0)[1]
 
 

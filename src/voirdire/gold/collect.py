@@ -23,7 +23,7 @@ class Gold:
     reach: list[str] = field(default_factory=list)
     """The answers that had a chance to be labelled. Empty if all had."""
     skipped: list[str] = field(default_factory=list)
-    """The drawn answers that the labellers passed over."""
+    """The answers of a random sample that the labellers passed over, or whose labels went stale."""
 
     @property
     def usable(self) -> list[Label]:
@@ -39,6 +39,8 @@ def collect_gold(project: Project, catalog: Catalog) -> Gold:
     gold = Gold(
         imported + own.labels, [] if any(label.weight for label in imported) else own.reach, own.skipped
     )
+    if valid := {label.sample_id for label in imported if label.weight and not label.stale}:
+        gold.skipped += sorted({label.sample_id for label in imported if label.weight} - valid)
     # Two random samples of the same answers count by their sizes.
     sources = [{x.sample_id: x.weight for x in labels if x.weight} for labels in (imported, own.labels)]
     total = sum(map(len, sources))
@@ -101,7 +103,7 @@ def _own(project: Project, history: LabelHistory) -> Gold:
     drawn = history.catalog.tasks_of({item.sample_id for item in history.items})
     items = [item for item in history.items if item.sample_id in drawn]
     done = progress(items, {label.sample_id for label in gold.usable})
-    gold.skipped = skipped(items, {label.sample_id for label in labels})
+    gold.skipped = skipped(items, {label.sample_id for label in labels if not label.stale})
     with open_gold(project.out.gold) as store:
         chances = inclusion(store.chances(), done)
         gold.reach = store.reach([draw for draw, share in done.items() if share])

@@ -13,7 +13,7 @@ from voirdire.stats.intervals import UNDEFINED, Estimate, Flags, named, proporti
 from voirdire.wording import counted, percent
 
 _LEAST_LABELS, _LEAST_OF_EACH = 30, 5
-_CHANCE = 0.05
+_CHANCE, _MOST_UNSETTLED = 0.05, 0.2
 FITS = NOTHING, TOO_FEW, ITERATING, PRE_FILTERING, FINAL_GATE = (
     "nothing",
     "too few labels to tell",
@@ -34,8 +34,16 @@ def validation_row(grid: Grid, judge: str, reference: str, weighted: bool = Fals
         worst = _figures(grid.at_worst(judge, reference), judge, reference, weighted)
     row |= {f"{name}_worst": worst[name] for name in ("accuracy", "kappa", "faults_caught")}
     row["fit"] = None if all(level.passes for level in grid.levels) else _fit_despite_open(row, worst)
+    row["unsettled"] = int(((grid.of(reference) == OPEN) & (grid.of(judge) >= 0)).sum())
+    if row["fit"] and is_unsettled(row):
+        row["fit"] = min(row["fit"], ITERATING, key=FITS.index)
     row["summary"] = _summary(row, worst)
     return row
+
+
+def is_unsettled(row: Row) -> bool:
+    """Whether the reference left so much open that the figures may hold for the easy cases alone."""
+    return bool(row["unsettled"] > _MOST_UNSETTLED * (row["n"] + row["unsettled"]))
 
 
 def _figures(grid: Grid, judge: str, reference: str, weighted: bool) -> Row:
@@ -122,6 +130,8 @@ def _summary(row: Row, worst: Row) -> str:
     if worst["n"] > row["n"]:
         wrong = f"Counting those as wrong, it matches {_part(worst, 'accuracy', 'n', 'label')}."
         sentences.append(f"It failed or was undecided on {worst['n'] - row['n']:,} more. {wrong}")
+    if row["unsettled"]:
+        sentences.append(f"On {row['unsettled']:,} more, the reference is split, unsure or missing.")
     if worst["faults"]:
         sentences.append(f"It catches {_part(worst, 'faults_caught', 'faults', 'labelled fault')}.")
     closing = {TOO_FEW: "There are too few labels to tell what it is fit for.", NOTHING: "Do not rely on it."}

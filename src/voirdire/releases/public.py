@@ -11,7 +11,7 @@ _WITHOUT_ERRORS = {
     "judgments": "cause AS reason",
     "judges": "if(stopped IS NULL, NULL, 'before it had rated everything') AS stopped",
     "runs": "list_transform(problems, lambda problem: 'The run fell short.') AS problems",
-    "conclusions": r"""if(kind = 'shortfall', regexp_replace(text, '(?s)(\. Mostly)?: .*', '.'), text)
+    "conclusions": r"""if(kind = 'shortfall', regexp_replace(text, '(?s)(\. Mostly[^:]*)?: .*', '.'), text)
                        AS text""",
 }
 

@@ -45,12 +45,10 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     insert(db, "gold", [asdict(label) for label in basis.gold.labels])
     insert(db, "gold_reach", [{"sample_id": sample_id} for sample_id in basis.gold.reach])
     make_room(db, basis.samples)
-    db.execute(
-        "CREATE TEMP TABLE gold_skipped AS SELECT unnest(?::VARCHAR[]) AS sample_id", [basis.gold.skipped]
-    )
+    insert(db, "gold_skipped", [{"sample_id": sample_id} for sample_id in basis.gold.skipped])
     db.execute(f"CREATE TABLE samples AS FROM {basis.samples}")
     db.execute(f"CREATE TEMP VIEW raw_judgments AS FROM {basis.judgments}")
-    for step in ("keys", "judgments", "panel", "counts"):
+    for step in ("keys", "judgments", "missing", "panel", "counts"):
         db.execute(script(step))
     if basis.routes.height:
         db.execute(script("routes"))

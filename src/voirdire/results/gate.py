@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from voirdire.errors import InputError, nearest
-from voirdire.ratings.validation import TOO_FEW
+from voirdire.ratings.validation import TOO_FEW, is_unsettled
 from voirdire.row import Row
 from voirdire.settings.gates import Gate
 from voirdire.settings.project import Project
@@ -16,6 +16,11 @@ from voirdire.store.results import Results
 from voirdire.wording import counted
 
 _TASKS = "SELECT model, task, score, worst_case, answers FROM task_scores WHERE judge = 'panel'"
+_SKIPPED = """
+    SELECT model, task, rule, count(DISTINCT sample_id) / any_value(answers) AS share
+    FROM judgments JOIN (SELECT rule FROM criteria WHERE weight > 0 OR must_pass) USING (rule)
+    JOIN (SELECT sample_id, model, task, count(*) OVER (PARTITION BY model, task) AS answers FROM samples)
+    USING (sample_id) WHERE reason LIKE 'not_applicable: the sample has no %' GROUP BY ALL"""
 
 
 def baseline(project: Project) -> Path | None:
@@ -42,7 +47,7 @@ def gate_rows(db: Db, project: Project) -> list[Row]:
         *_validity(db, gate),
     ]
     if path := baseline(project):
-        rows += _drops(path, frame(db, _TASKS), board, gate)
+        rows += _drops(path, db, board, gate)
     return [row for row in rows if row["bound"] is not None]
 
 
@@ -88,15 +93,30 @@ def _validity(db: Db, gate: Gate) -> Iterator[Row]:
             )
             if floor["passed"] and row["fit"] == TOO_FEW:
                 floor |= {"passed": False, "message": f"{floor['message'][:-1]}, but on {TOO_FEW}."}
+            elif floor["passed"] and is_unsettled(row):
+                left = f"but the reference is split, unsure or missing on {row['unsettled']:,} more answers"
+                floor |= {"passed": False, "message": f"{floor['message'][:-1]}, {left}."}
             yield floor
 
 
-def _drops(path: Path, tasks: pl.DataFrame, board: dict[str, Row], gate: Gate) -> Iterator[Row]:
+def _drops(path: Path, db: Db, board: dict[str, Row], gate: Gate) -> Iterator[Row]:
     """Of each model in the release. One that has gone since cannot be measured."""
     with Results(path) as release:
         before = release.sql(f"{_TASKS} AND score IS NOT NULL ORDER BY model").partition_by(
             "model", as_dict=True
         )
+        skipped = release.sql(_SKIPPED)
+        rules = release.sql("SELECT rule FROM criteria")
+    # A task has no sure score once a criterion that was judged on it is skipped.
+    lost = (
+        frame(db, _SKIPPED)
+        .join(rules, on="rule", how="semi")
+        .join(skipped, on=["model", "task", "rule"], how="left", suffix="_then")
+        .filter(pl.col("share") > pl.col("share_then").fill_null(0))
+    )
+    tasks = frame(db, _TASKS).update(
+        lost.select("model", "task", worst_case=0.0).unique(), on=["model", "task"]
+    )
     now = tasks.partition_by("model", as_dict=True)
     models = [str(model) for (model,) in before if not gate.models or model in gate.models]
     for model in models or ["a model of that release"]:
@@ -125,5 +145,7 @@ def _fall(before: pl.DataFrame, now: pl.DataFrame, worst_case: float) -> tuple[f
     same = ((worst - pl.col("worst_case")).abs() + (pl.col("score_now") - pl.col("score")).abs()) < 1e-9
     fall = pl.when(same).then(0).otherwise(pl.col("score") - worst)
     open_ = both.filter(~same.fill_null(False), (pl.col("score_now").fill_null(1) - worst) > 1e-9).height
-    remark = f", counting as 0 what is missing or unrated in {counted(open_, 'task')}" if open_ else ""
+    remark = (
+        f", counting as 0 what is missing, skipped or unrated in {counted(open_, 'task')}" if open_ else ""
+    )
     return float(both.select(fall.mean()).item()), remark

@@ -48,16 +48,20 @@ def sort_out(results: Results) -> Sorted:
     share, low, high = proportion(
         used["faulty"].to_numpy(), np.nan_to_num(used["weight"].to_numpy(), nan=1), clusters
     )
-    if share is None:
+    if share is None or low is None or high is None:
         return Sorted(
             rows,
             "The share of faults left among those kept is unknown: none is labelled. See "
             "`voirdire gold draw`.",
         )
+    # What the labellers left open could be anything.
+    known = used.height / (used.height + int(fates.filter(fate="passing")["left_open"].sum()))
+    low, high = low * known, 1 - (1 - high) * known
     text = (
         f"An estimated {share:.1%} (95% interval {low:.1%} to {high:.1%}) of those kept still have a "
         f"fault, by {used.height:,} labelled answers."
     )
+    text += " The interval allows for those that were skipped or marked unsure." if known < 1 else ""
     return Sorted(rows, text + ("" if drawn.height else " They are not known to be a random sample."))
 
 

@@ -66,8 +66,8 @@ def statistics(db: Db, basis: Basis, project: Project) -> Tables:
 
 
 def _against_gold(grid: Grid, votes: Votes, kind: str) -> Iterator[Row]:
-    labelled = grid.where(grid.of(GOLD) >= 0)
-    if not len(labelled.codes):
+    labelled = grid.where(grid.of(GOLD) != NOT_ASKED)
+    if not labelled.rated_by([GOLD]):
         return
     drawn = np.isfinite(labelled.weights).any()
     basis = "weighted to stand for all answers" if drawn else "describes these items only"

@@ -13,6 +13,10 @@ from voirdire.store.duck import Db, frame, literal, select
 PANEL, GOLD, DISPUTED = "panel", "gold", " disputed"
 OTHERS = " others"
 """The panel without the reference judge. Like DISPUTED, it is no name that a judge can have."""
+_GOLD = """FROM (
+    SELECT s, r, level, passed FROM consensus UNION ALL
+    SELECT s, r, NULL, NULL FROM panel SEMI JOIN (FROM keys SEMI JOIN gold_open USING (sample_id)) USING (s)
+    ANTI JOIN consensus USING (s, r))"""
 
 
 @dataclass
@@ -34,7 +38,7 @@ def read_votes(db: Db, rules: list[Rule], reference: str | None) -> Votes:
     humans = {f"{name} (human)" if name in taken else name: name for name in labellers}
     columns = {s["judge"]: f"FROM votes WHERE j = {s['position']} AND NOT escalated" for s in seats}
     columns |= {shown: f"FROM labels WHERE rater = {literal(name)}" for shown, name in humans.items()}
-    columns |= {PANEL: "FROM panel WHERE decided_by <> 'human'", GOLD: "FROM consensus"}
+    columns |= {PANEL: "FROM panel WHERE decided_by <> 'human'", GOLD: _GOLD}
     columns[DISPUTED] = "FROM (SELECT s, r, 0 AS level, passed FROM panel WHERE disputed)"
     if reference:
         votes = any(seat["panel"] for seat in seats if seat["judge"] == reference)
@@ -47,7 +51,7 @@ def read_votes(db: Db, rules: list[Rule], reference: str | None) -> Votes:
     cells = np.unique(fetch(f"SELECT {cell} FROM votes")[0])
     codes = np.full((len(cells), len(columns)), NOT_ASKED, np.int8, order="F")
     code = f"coalesce(level, if(passed IS NULL, {OPEN}, if(passed, {OPEN_PASSES}, {OPEN_FAILS})))"
-    among = "level IS NOT NULL AND (s, r) IN (SELECT (s, r) FROM votes WHERE s IN (SELECT s FROM labels))"
+    among = f"(s, r) IN (SELECT (s, r) FROM votes WHERE s IN (SELECT s {_GOLD}))"
     for number, (name, source) in enumerate(columns.items()):
         labelled = name == GOLD or name in humans
         where, level = fetch(

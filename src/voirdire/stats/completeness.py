@@ -21,13 +21,16 @@ class Completeness:
 
 
 def completeness(counts: pl.DataFrame) -> Completeness:
-    """`counts` has the columns model, task, answers and questions.
+    """`counts` has the columns model, task, answers, questions and numbered.
 
     `questions` is the share of the task's questions that the model has. It is null where each model
-    has questions of its own, so that their numbers say nothing.
+    has questions of its own, so that their numbers say nothing. `numbered` is how many of the
+    other models' repetition numbers it uses: one whose answers are numbered up to 5 was run 5 times.
     """
     questions = pl.col("questions")
-    present = pl.when(questions.is_null()).then(1.0).otherwise(pl.min_horizontal(repetitions(), questions))
+    of_numbered = pl.col("answers") / pl.min_horizontal("numbered", pl.max("answers").over("task"))
+    least = pl.min_horizontal(repetitions(), questions, of_numbered)
+    present = pl.when(questions.is_null()).then(1.0).otherwise(least)
     tasks = counts.with_columns(present=present)
     models = tasks.group_by("model").agg(
         own_tasks=pl.len().cast(pl.Int64),

@@ -24,7 +24,7 @@ class Differences:
     paired: Flags
     ahead: Flags
     holds: Flags
-    """It is ahead even in its own worst case."""
+    """It is ahead even in its own worst case, which is above the other's best."""
 
 
 def score_matrix(
@@ -58,7 +58,8 @@ def differences(scores: pl.DataFrame, board: pl.DataFrame) -> Differences:
     mean, half = np.where(paired, _paired(seen, tail), _unpaired(board, "score", tail))
     least, margin = np.where(paired, _paired(worst, tail), _unpaired(board, "worst_case", tail))
     ahead = _without_circles(mean > half)
-    return Differences(mean, half, seen[0], paired, ahead, ahead & (least > margin))
+    out_of_reach = np.greater.outer(board["worst_case"].to_numpy(), board["best_case"].to_numpy())
+    return Differences(mean, half, seen[0], paired, ahead, ahead & (least > margin) & out_of_reach)
 
 
 def _moments(a: Floats, b: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from voirdire.results.alerts import answers, bias, health, raters
+from voirdire.results.alerts import answers, bias, cascade, health, raters
 from voirdire.results.votes import Votes
 from voirdire.settings.project import Project
 from voirdire.store.duck import Db
@@ -15,5 +15,6 @@ def find_alerts(db: Db, votes: Votes, project: Project) -> list[dict[str, Any]]:
         *raters.alerts(votes),
         *bias.alerts(db, project),
         *answers.alerts(db),
+        *cascade.alerts(db),
     ]
     return [asdict(alert) for alert in found]

@@ -27,10 +27,11 @@ def alerts(db: Db) -> Iterator[Alert]:
                 SELECT s FROM keys QUALIFY row_number() OVER (PARTITION BY model ORDER
                     BY hash(s)) <= {_LOOKED_AT}
             )
-            SELECT model, list(left(answer, 600)) AS answers, any_value(score) AS score
+            SELECT model, list(left(answer, 600)) AS answers,
+                   any_value(score) AS score, any_value(rated) AS rated
             FROM (SELECT model, answer FROM samples SEMI JOIN picked ON s = _row WHERE answer IS NOT NULL)
-            LEFT JOIN (SELECT model, avg(score) AS score FROM task_scores WHERE judge = 'panel' GROUP
-                BY 1) USING (model)
+            LEFT JOIN (SELECT model, avg(score) AS score, count(score) AS rated FROM answer_scores
+                       WHERE judge = 'panel' GROUP BY 1) USING (model)
             GROUP BY model HAVING count(*) >= {_LEAST_ANSWERS} ORDER BY model""",
     )
     if not any(answer for row in models for answer in row["answers"]):  # ratings without their texts
@@ -44,10 +45,7 @@ def alerts(db: Db) -> Iterator[Alert]:
             message = f"{share:.0%} of {row['model']}'s answers are empty, looping or not text. {cure}"
             yield Alert("garbage", message, model=row["model"])
         elif (
-            row["score"] is not None
-            and row["score"] < 0.05
-            and typical > 0.4
-            and len(row["answers"]) >= LEAST_ITEMS
+            row["score"] is not None and row["score"] < 0.05 and typical > 0.4 and row["rated"] >= LEAST_ITEMS
         ):
             message = (
                 f"{row['model']} scores {row['score']:.2f} where {typical:.2f} is typical. Its answers "

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from voirdire.results.alerts.alert import Alert
+from voirdire.results.alerts.alert import Alert, stands_out
 from voirdire.store.duck import Db, select
 
-_MANY_UNRATED, _MANY_REPAIRED, _CLUSTER_GAP, _CLUSTER_CHANCE = 0.05, 0.1, 0.05, 0.001
+_MANY_UNRATED, _MANY_REPAIRED, _CLUSTER_GAP = 0.05, 0.1, 0.05
 
 
 def alerts(db: Db) -> Iterator[Alert]:
@@ -44,26 +44,18 @@ def alerts(db: Db) -> Iterator[Alert]:
 
 def _clusters(db: Db) -> Iterator[Alert]:
     """Counts answers, since the judgments of one answer tend to fail together."""
-    from scipy.stats import hypergeom
-
     counts = select(
         db,
-        """SELECT judge, keys.model, count(*) AS n, count(*) FILTER (lost) AS lost
+        """SELECT judge, keys.model, count(*) AS n, count(*) FILTER (lost) AS hits
            FROM (SELECT s, j, bool_or(score IS NULL) AS lost FROM votes GROUP BY ALL)
            JOIN keys USING (s) JOIN judges ON position = j
            WHERE sample_id NOT IN (SELECT sample_id FROM judgments WHERE cause = 'generation')
            GROUP BY ALL ORDER BY ALL""",
     )
     for judge, found in groupby(counts, lambda row: row["judge"]):
-        rows = list(found)
-        total, lost = sum(row["n"] for row in rows), sum(row["lost"] for row in rows)
-        for row in rows if len(rows) > 1 else ():
-            own, others = row["lost"] / row["n"], (lost - row["lost"]) / (total - row["n"])
-            if own - others > _CLUSTER_GAP and hypergeom.sf(
-                row["lost"] - 1, total, lost, row["n"]
-            ) < _CLUSTER_CHANCE / len(counts):
-                message = (
-                    f"{judge} left {own:.0%} of {row['model']}'s answers partly unrated, and "
-                    f"{others:.0%} of the others'. That model's score may be biased."
-                )
-                yield Alert("unrated_cluster", message, judge, model=row["model"])
+        for row, others in stands_out(list(found), _CLUSTER_GAP, len(counts)):
+            message = (
+                f"{judge} left {row['hits'] / row['n']:.0%} of {row['model']}'s answers partly unrated, and "
+                f"{others:.0%} of the others'. That model's score may be biased."
+            )
+            yield Alert("unrated_cluster", message, judge, model=row["model"])

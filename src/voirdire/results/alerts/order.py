@@ -26,15 +26,16 @@ def alerts(answers: pl.DataFrame, pairs: list[Row], corrected: list[Row]) -> Ite
     below: dict[str, list[str]] = {}
     for pair in pairs:
         a, b = pair["model_a"], pair["model_b"]
-        if a in found and b in found and (a == first or not pair["tie"]):
+        if a in found and b in found and (a == first or not pair["tie"]) and raw[a] > raw[b] - 1e-9:
             below.setdefault(a, []).append(b)
     for a, others in below.items():
         tests = len(others) if a == first else sum(map(len, below.values()))
         if not (above := [b for b in others if _surely_above(found[b], found[a], TAIL / tests)]):
             continue
         b = max(above, key=lambda model: found[model].score)
+        differ = "reverse the order" if raw[a] > raw[b] + 1e-9 else "break the judges' tie"
         message = (
-            f"The labels reverse the order: they put {b} ({found[b].score:.2f}) above {a} "
+            f"The labels {differ}: they put {b} ({found[b].score:.2f}) above {a} "
             f"({found[a].score:.2f}), where the judges give {a} {raw[a]:.2f} and {b} {raw[b]:.2f}."
         )
         doubt = "" if {a, b} <= sound else " That takes the labelled answers to be typical of all."

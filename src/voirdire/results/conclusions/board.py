@@ -2,10 +2,14 @@
 
 from functools import cached_property
 
+from voirdire.results.alerts.cascade import OVERRATED
 from voirdire.results.alerts.order import REVERSED
 from voirdire.row import Row
-from voirdire.store.duck import Db, select
+from voirdire.store.duck import Db, script, select
 from voirdire.wording import counted, coverage, setting
+
+OVERRATING = [REVERSED, OVERRATED]
+COMPLETE = "Supply what is missing or failed, and run again. Only that is judged."
 
 
 class Board:
@@ -19,26 +23,32 @@ class Board:
         pairs = select(db, "FROM differences WHERE judge = 'panel' AND model_a = ?", first)
         self.pairs = {pair["model_b"]: pair for pair in pairs}
         """The first model less each other one."""
-        self.reversals = select(db, "FROM alerts WHERE model = ? AND kind = ?", [*first, REVERSED])
+        self.overrated = select(db, "FROM alerts WHERE model = ? AND kind IN ?", [*first, OVERRATING])
+        """The alerts which say that the first model's score is too high."""
 
     @cached_property
     def _gaps(self) -> dict[str, Row]:
-        query = """SELECT model, count(*) FILTER (failed) AS failed,
-                          coalesce(sum(asked - rated) FILTER (NOT failed), 0)::BIGINT AS unrated
-                   FROM (SELECT *, sample_id IN (SELECT sample_id FROM judgments WHERE cause = 'generation')
-                         AS failed FROM answer_scores WHERE judge = 'panel') GROUP BY model"""
-        return {row["model"]: row for row in select(self._db, query)}
+        return {row["model"]: row for row in select(self._db, script("gaps"))}
+
+    def _counts(self, row: Row) -> dict[str, int]:
+        gaps = self._gaps[row["model"]]
+        return {
+            "missing task": row["missing_tasks"],
+            "missing answer": row["missing_answers"],
+            "failed generation": gaps["failed"],
+            "skipped verdict": gaps["skipped"],
+            "unrated verdict": gaps["unrated"],
+        }
 
     def lacks(self, row: Row) -> str:
         """Such as "70 missing tasks and 3 failed generations"."""
-        counts = {
-            "missing task": row["missing_tasks"],
-            "missing answer": row["missing_answers"],
-            "failed generation": self._gaps[row["model"]]["failed"],
-            "unrated verdict": self._gaps[row["model"]]["unrated"],
-        }
-        parts = [counted(number, noun) for noun, number in counts.items() if number]
+        parts = [counted(number, noun) for noun, number in self._counts(row).items() if number]
+        if waiting := self._gaps[row["model"]]["waiting"]:
+            parts.append(f"{counted(waiting, 'verdict')} left to a human")
         return " and ".join(parts) or "verdicts that some judges left unrated or undecided"
+
+    def advice(self, row: Row) -> str:
+        return COMPLETE if any(self._counts(row).values()) else ""
 
     def why_unranked(self, row: Row) -> str:
         return (

@@ -10,7 +10,6 @@ from voirdire.row import Row
 from voirdire.stats.differences import MOST_MODELS_COMPARED
 from voirdire.wording import counted, interval, is_partial
 
-COMPLETE = "Supply what is missing or failed, and run again. Only that is judged."
 _MORE_TASKS = "To tell the first models apart, add tasks."
 _MORE_LABELS = "Label more answers of the first models: voirdire gold draw --models A,B."
 
@@ -20,13 +19,14 @@ def headline(board: Board) -> Conclusion:
         return Conclusion(FOUND, SERIOUS, "unscored", "The panel could score no answer.")
     if len(board.rows) == 1:
         return _alone(board, board.scored[0])
-    if board.reversals:
+    for alert in board.overrated:
         advice = "Go by the corrected scores, and read what the judges made of that model's answers."
-        return Conclusion(FOUND, SERIOUS, REVERSED, board.reversals[0]["message"], advice=advice)
+        kind = alert["kind"]
+        return Conclusion(FOUND, SERIOUS, kind, alert["message"], advice=advice if kind == REVERSED else "")
     first = board.scored[0]
     if first["rank"] is None:
         text = f"{_opening(board)}, but has no rank: {board.why_unranked(first)}"
-        return Conclusion(FOUND, WARNING, "unranked", text, advice=COMPLETE)
+        return Conclusion(FOUND, WARNING, "unranked", text, advice=board.advice(first))
     if doubt := next(_doubts(board), None):
         return doubt
     closest = min(board.pairs.values(), key=lambda pair: pair["difference"])
@@ -34,6 +34,10 @@ def headline(board: Board) -> Conclusion:
         f"{first['model']} leads with {interval(first, 'score')}. It is {interval(closest, 'difference')} "
         f"ahead of {closest['model_b']}, paired on {counted(closest['tasks'], 'task')}."
     )
+    own, other = (board.corrected.get(model) for model in (first["model"], closest["model_b"]))
+    if own and other and own["ci_low"] <= other["ci_high"]:
+        figures = f"{own['score']:.2f} to {other['score']:.2f}"
+        text += f" The labels do not yet confirm that: corrected, it is {figures}."
     return Conclusion(FOUND, NOTE, "lead", text)
 
 
@@ -78,9 +82,11 @@ def _doubts(board: Board) -> Iterator[Conclusion]:
             yield Conclusion(FOUND, NOTE, "tie", text, advice=_MORE_TASKS)
         gap = f"The difference to {tied[0]} is {interval(pairs[tied[0]], 'difference')}."
         yield but("tie", f"the gap to {listed(tied, 3)} may be chance. {gap}", _MORE_TASKS)
-    if unsure := [model for model, pair in pairs.items() if not pair["holds"]]:
-        reason = f"with {board.lacks(first)}, it is not surely ahead of {listed(unsure, 3)}. {cases(first)}"
-        yield but("incomplete", reason, COMPLETE)
+    if unsure := [row for row in board.scored[1:] if not pairs[row["model"]]["holds"]]:
+        partial = next(filter(is_partial, [first, *unsure]), first)
+        reason = f"it is not surely ahead of {listed([row['model'] for row in unsure], 3)}."
+        reason += f" {partial['model']} has {board.lacks(partial)}. {cases(partial)}"
+        yield but("incomplete", reason, board.advice(partial))
     if unpaired := [model for model, pair in pairs.items() if not pair["paired"]]:
         yield but("unpaired", f"on other tasks than {listed(unpaired, 3)}.")
     if len(board.scored) < len(board.rows):

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from voirdire.errors import listed
-from voirdire.results.alerts.order import REVERSED
+from voirdire.results.conclusions import gaps
+from voirdire.results.conclusions.board import COMPLETE, OVERRATING
 from voirdire.results.conclusions.conclusion import NOTE, SERIOUS, TRUST, WARNING, Conclusion, folded
-from voirdire.results.conclusions.headline import COMPLETE
 from voirdire.row import Row
 from voirdire.store.duck import Db, select
 from voirdire.wording import counted, coverage, setting
@@ -32,6 +32,7 @@ def conclusions(db: Db, asked: Collection[str] | None) -> Iterator[Conclusion]:
     yield from folded([Conclusion(TRUST, SERIOUS, "gate", text, fails_run=True) for text in gates], "gates")
     yield from _alerts(db, short)
     yield from _failed_generations(db, [judge for judge in answerable if judge["judge"] not in short])
+    yield from gaps.conclusions(db)
     yield from _disputed(db)
     yield from _unrated(judges)
 
@@ -52,17 +53,18 @@ def _shortfall(db: Db, judge: Row) -> str | None:
                WHERE judge = ? AND status = 'unrated' AND cause <> 'generation'"""
     reason = db.execute(query, [name]).fetchall()[0][0]
     share = coverage(judge["rated"] / (judge["rated"] + judge["unrated"]))
+    mostly = "Mostly, failed generations aside" if judge["lost"] else "Mostly"
     floor = setting(judge["min_coverage"])
-    return f"{name} rated {share}, under min_coverage ({floor}). Mostly: {reason.rstrip('.')}."
+    return f"{name} rated {share}, under min_coverage ({floor}). {mostly}: {reason.rstrip('.')}."
 
 
 def _alerts(db: Db, short: Collection[str]) -> Iterator[Conclusion]:
     """Without those that the headline, the validation or a judge's shortfall tells."""
     rows = select(
         db,
-        """FROM alerts WHERE kind <> 'not_validated' AND NOT (kind = ? AND model IN (
+        """FROM alerts WHERE kind <> 'not_validated' AND NOT (kind IN ? AND model IN (
                SELECT model FROM leaderboard WHERE judge = 'panel' AND position = 1))""",
-        [REVERSED],
+        [OVERRATING],
     )
     kinds: dict[str, list[Conclusion]] = {}
     for row in rows:
@@ -102,4 +104,4 @@ def _unrated(judges: list[Row]) -> Iterator[Conclusion]:
         text = f"Unrated, and left out of the scores: {unrated:,} of {counted(rated + unrated, 'judgment')}."
         yield Conclusion(TRUST, NOTE, "unrated", text)
     elif not unrated:
-        yield Conclusion(TRUST, NOTE, "unrated", "Every judgment is rated.")
+        yield Conclusion(TRUST, NOTE, "unrated", "Every judgment that was asked for is rated.")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from voirdire.errors import listed
-from voirdire.results.conclusions.board import Board
-from voirdire.results.conclusions.conclusion import FOUND, NOTE, WARNING, Conclusion
-from voirdire.results.conclusions.headline import COMPLETE, headline
+from voirdire.results.conclusions.board import COMPLETE, Board
+from voirdire.results.conclusions.conclusion import FOUND, NOTE, WARNING, Conclusion, folded
+from voirdire.results.conclusions.headline import headline
 from voirdire.stats.completeness import LEAST_SHARED
 from voirdire.store.duck import Db, select
 from voirdire.wording import counted, coverage, interval, percent
@@ -13,8 +13,8 @@ from voirdire.wording import counted, coverage, interval, percent
 
 def conclusions(db: Db) -> Iterator[Conclusion]:
     board = Board(db)
-    first, grades = headline(board), list(_grades(db))
-    # For one model, the grades say more than its score, unless that is in doubt.
+    first, grades = headline(board), [*_grades(db), *_preferences(db)]
+    # For one model, the verdicts say more than its score, unless that is in doubt.
     yield from [*grades, first] if len(board.rows) == 1 and first.severity == NOTE else [first, *grades]
     yield from _unranked(board)
     yield from _unpaired(db)
@@ -39,6 +39,22 @@ def _grades(db: Db) -> Iterator[Conclusion]:
         yield Conclusion(FOUND, NOTE, "grades", text)
 
 
+def _preferences(db: Db) -> Iterator[Conclusion]:
+    query = """SELECT criterion, count(*) AS n, count(*) FILTER (value = 'A') AS a,
+                      count(*) FILTER (value = 'B') AS b
+               FROM verdicts SEMI JOIN (FROM criteria WHERE type = 'pairwise') USING (rule)
+               GROUP BY criterion ORDER BY criterion"""
+    alike = []
+    for row in select(db, query):
+        text = (
+            f"On {row['criterion']}, the panel prefers answer A in {row['a']:,} and answer B in {row['b']:,}"
+        )
+        text += f" of {counted(row['n'], 'pair')}."
+        text += " The others are tied or undecided." if row["a"] + row["b"] < row["n"] else ""
+        alike.append(Conclusion(FOUND, NOTE, "preference", text))
+    yield from folded(alike, "verdicts")
+
+
 def _unranked(board: Board) -> Iterator[Conclusion]:
     """Those that the headline leaves out. One whose score looks better than the first's comes first."""
     rows = [row for row in board.scored[1:] if row["rank"] is None]
@@ -52,10 +68,10 @@ def _unranked(board: Board) -> Iterator[Conclusion]:
             gap = f"{better} scores {abs(pair['difference']):.2f} higher"
             shared = f"On the {counted(pair['tasks'], 'task')} that it shares with {pair['model_a']}"
             text += f" {shared}, {gap if abs(pair['difference']) >= 0.005 else 'they score alike'}."
-        yield Conclusion(FOUND, WARNING, "unranked", text, advice=COMPLETE)
+        yield Conclusion(FOUND, WARNING, "unranked", text, advice=board.advice(row))
     if others := [f"{row['model']} ({coverage(row['coverage'])})" for row in rows[len(told) :]]:
         text = f"{len(others):,} more have no rank, for their coverage: {listed(others, 5)}."
-        yield Conclusion(FOUND, WARNING, "unranked", text, advice=COMPLETE)
+        yield Conclusion(FOUND, WARNING, "unranked", text)
     if board.scored and (scoreless := [row["model"] for row in board.rows if row["score"] is None]):
         text = f"The panel could score no answer of {listed(scoreless, 5)}."
         yield Conclusion(FOUND, WARNING, "unscored", text, advice=COMPLETE)

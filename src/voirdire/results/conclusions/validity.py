@@ -98,10 +98,10 @@ def _labels(db: Db) -> Iterator[Conclusion]:
         )
     for row in select(db, "FROM corrected WHERE model = 'all' AND left_open > 0"):
         text = (
-            f"The labellers skipped or were unsure of {counted(row['left_open'], 'drawn answer')}. Those may "
+            f"Drawn, but skipped, marked unsure or stale: {counted(row['left_open'], 'answer')}. Those may "
             "be the hard ones, so the corrected intervals allow for any label on them."
         )
-        yield Conclusion(TRUST, WARNING, "left_open", text, advice="Label those that were skipped.")
+        yield Conclusion(TRUST, WARNING, "left_open", text, advice="Label the rest of the drawn answers.")
     if after_reveal:
         text = f"Given after the labeller saw the verdicts: {counted(after_reveal, 'label')}."
         yield Conclusion(TRUST, WARNING, "after_reveal", text)

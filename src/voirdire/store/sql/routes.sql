@@ -8,3 +8,5 @@ FROM (
     LEFT JOIN votes v ON (v.s, v.r, v.j) = (k.s, c.position, g.position)
     LEFT JOIN consensus h ON judge = 'human' AND h.s = k.s AND h.r = c.position
 ) d WHERE panel.s = d.s AND panel.r = d.r;
+
+UPDATE cascade SET decided = (SELECT count(level) FROM panel WHERE decided_by = 'human') WHERE judge = 'human';

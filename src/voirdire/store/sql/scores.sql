@@ -18,7 +18,11 @@ FROM (
     SELECT s, r, j, score, passed FROM own
     UNION ALL SELECT s, r, rated_by.j, score, passed FROM checks JOIN rated_by USING (s)
 )
-UNION ALL SELECT s, r, -1, score, passed, surely_passed, worst, best FROM panel;
+UNION ALL SELECT s, r, -1, score, passed, surely_passed, worst, best FROM panel
+UNION ALL SELECT DISTINCT * FROM (
+    SELECT s, c.position, unnest(if(g.panel, [g.position, -1], [g.position])), NULL, NULL, false, 0, 1
+    FROM missing_judgments JOIN keys USING (sample_id) JOIN criteria c USING (rule) JOIN judges g USING (judge)
+);
 
 -- An answer's score is the weighted mean of its rated criteria, and 0 if it fails a must-pass one.
 CREATE TEMP MACRO score_answers(given) AS TABLE
@@ -56,7 +60,7 @@ SELECT s, r, 0 AS j, coalesce((score + probability) / 2, probability, score) AS 
 FROM panel;
 
 CREATE TEMP VIEW gold_open AS
-SELECT sample_id FROM gold WHERE source = 'drawn' AND value IS NULL AND NOT stale UNION FROM gold_skipped;
+SELECT sample_id FROM gold WHERE value IS NULL AND NOT stale UNION FROM gold_skipped;
 
 -- Python alone scores the `exact` answers. One is `lost` if nobody could score it, not even a labeller.
 CREATE TEMP VIEW predictions AS

@@ -24,6 +24,8 @@ CREATE TABLE gold (
     after_reveal BOOLEAN, note VARCHAR, rule_hash VARCHAR
 );
 CREATE TABLE gold_reach (sample_id VARCHAR);
+CREATE TABLE gold_skipped (sample_id VARCHAR);
+CREATE TABLE missing_judgments (sample_id VARCHAR, rule VARCHAR, judge VARCHAR);
 CREATE TABLE leaderboard (
     model VARCHAR, judge VARCHAR, score DOUBLE, ci_low DOUBLE, ci_high DOUBLE, rank INTEGER,
     rank_best INTEGER, rank_worst INTEGER, coverage DOUBLE, worst_case DOUBLE, best_case DOUBLE,
@@ -58,7 +60,8 @@ CREATE TABLE validation (
     caught_by_level STRUCT(level VARCHAR, n BIGINT, caught DOUBLE, low DOUBLE, high DOUBLE)[],
     human_agreement DOUBLE, human_kappa DOUBLE, fit VARCHAR, summary VARCHAR, basis VARCHAR,
     reason VARCHAR, levels VARCHAR[], confusion BIGINT[][],
-    weighted BOOLEAN, accuracy_worst DOUBLE, kappa_worst DOUBLE, faults_caught_worst DOUBLE
+    weighted BOOLEAN, accuracy_worst DOUBLE, kappa_worst DOUBLE, faults_caught_worst DOUBLE,
+    unsettled BIGINT
 );
 CREATE TABLE validation_disputed AS FROM validation;
 CREATE TABLE corrected (
