@@ -20,7 +20,6 @@ from typing import Any
 
 from benchmarks import harness, workload
 from benchmarks.projects import write_config
-from voirdire.files.columns import FIELDS
 from voirdire.flows.server import is_up
 from voirdire.guard import free_port
 from voirdire.judging.engine import Engine, Request
@@ -28,6 +27,7 @@ from voirdire.judging.judgments import Cell, cells_of
 from voirdire.judging.protocol import Question
 from voirdire.providers.pool import JudgePool
 from voirdire.rubric.load import load_rubric
+from voirdire.samples.sample import Sample
 from voirdire.settings.project import load_project
 
 SLOTS, ANSWERS, CRITERIA = 4, 32, 5
@@ -66,8 +66,9 @@ async def send_all(engine: Engine, requests: list[Request], at_once: int) -> Non
 @contextmanager
 def job(judge: dict[str, Any], models: int) -> Iterator[tuple[JudgePool, list[Cell]]]:
     rubric = [{"id": f"c{n}", "ask": workload.ask(n)} for n in range(CRITERIA)]
+    rows = [workload.sample(n, models) for n in range(ANSWERS)]
     samples = [
-        dict.fromkeys(FIELDS) | workload.sample(n, models) | {"sample_id": str(n)} for n in range(ANSWERS)
+        Sample(r["id"], r["task"], r["model"], r["question"], r["context"], answer=r["answer"]) for r in rows
     ]
     with harness.scratch() as folder:
         project = load_project(write_config(folder, samples="none", rubric=rubric, judges={"j": judge}))

@@ -3,8 +3,10 @@
 import csv
 
 from tests.support import score, write_project
+from voirdire.files.columns import FIELDS
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.read import SampleReader
+from voirdire.samples.sample import Sample
 from voirdire.settings.project import load_project
 
 ANY_JUDGE = {"judge": {"provider": "lexical"}}
@@ -18,6 +20,10 @@ def rubric_of(folder, criteria, **config):
     if typed:
         (folder / "rubric.yaml").write_text(criteria, "utf-8")
     return load_rubric(load_project(path))
+
+
+def sample_of(**columns):
+    return Sample.from_row(dict.fromkeys(FIELDS) | {"sample_id": "1", "_content": ""} | columns)
 
 
 def samples_of(path, criteria=(OK,), columns=None):

@@ -18,6 +18,7 @@ from voirdire.judging.engine import Request
 from voirdire.judging.protocol import AskOptions, Question, Rated
 from voirdire.providers.failures import classify
 from voirdire.rubric.scale import binary_scale
+from voirdire.samples.sample import Sample
 from voirdire.settings.judge import Judge
 
 GOOD = Reply('{"reasoning": "", "quote": "", "verdict": true}')
@@ -124,7 +125,7 @@ def judge(server, samples, concurrency=None, retries=4, startup_wait=0):
         prompter = SimpleNamespace(one_token=False, correction=lambda *_: "Again.")
         caller = Caller("j", server, prompter, Prices(Judge(provider="lexical")), dispatcher, retries, False)
         rule = _Rule()
-        questions = [Question({"sample_id": str(n)}, rule) for n in range(samples)]
+        questions = [Question(Sample(str(n)), rule) for n in range(samples)]
         outcomes = await caller.answer(questions, AskOptions(), lambda _: None)
         dispatcher.journal.close()
         unrated = [n for n, outcome in enumerate(outcomes) if not isinstance(outcome, Rated)]

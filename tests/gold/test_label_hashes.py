@@ -13,6 +13,7 @@ from voirdire.files.write import write_table
 from voirdire.gold.card import Answer
 from voirdire.gold.draw import draw_gold
 from voirdire.gold.sheet import blind_sheet, import_sheet
+from voirdire.samples.sample import Sample
 from voirdire.settings.project import load_project
 from voirdire.web.labelling import Labelling
 
@@ -27,7 +28,7 @@ RULE = {
 
 
 def hash_of(folder, rule=RULE, sample=SAMPLE):
-    return Answer.of(sample, rubric_of(folder, [rule]).rules).cards[0].content
+    return Answer.of(Sample.from_row(sample), rubric_of(folder, [rule]).rules).cards[0].content
 
 
 def test_each_thing_that_a_card_shows_changes_its_hash(tmp_path):

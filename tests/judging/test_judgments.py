@@ -10,6 +10,7 @@ from voirdire.errors import InputError
 from voirdire.judging.judgments import judge_cells
 from voirdire.judging.prompt import Prompter
 from voirdire.judging.protocol import AskOptions, Question, Rated, Unrated
+from voirdire.samples.sample import Sample
 
 BETTER = {"id": "preference", "ask": "Which answer is better?", "pairwise": True}
 FAILED = Unrated("timeout", "no reply")
@@ -43,7 +44,7 @@ def chance(p):
 )
 def test_the_weakest_sentence_decides(tmp_path, want, outcomes, expected):
     rule = rubric_of(tmp_path, [OK | {"per": "sentence", "want": want}]).rules[0]
-    sample = {"sample_id": "1", "answer": "It rains. It pours. It stops.", "error": None}
+    sample = Sample("1", answer="It rains. It pours. It stops.")
     judged = asyncio.run(judge_cells(Says(outcomes), [(sample, rule)], AskOptions()))
     assert judged.select("value", "quote").row(0) == expected
 
@@ -51,7 +52,7 @@ def test_the_weakest_sentence_decides(tmp_path, want, outcomes, expected):
 def test_the_second_order_swaps_the_answers(tmp_path):
     rubric = rubric_of(tmp_path, [BETTER])
     prompter = Prompter(rubric.templates, None, one_token=False)
-    question = Question({"answer": None, "answer_a": "ONE", "answer_b": "TWO"}, rubric.rules[0], swapped=True)
+    question = Question(Sample("1", answer_a="ONE", answer_b="TWO"), rubric.rules[0], swapped=True)
     assert "<answer_a>\nTWO\n</answer_a>\n<answer_b>\nONE\n</answer_b>" in "".join(prompter.parts(question))
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.inputs import OK, rubric_of, saved
+from tests.inputs import OK, rubric_of, sample_of, saved
 from tests.support import score, write_project
 from voirdire.errors import InputError
 from voirdire.judging.prompt import Prompter, own_prompt
@@ -26,7 +26,7 @@ SAMPLE = {
 def prompt_of(folder, criterion=OK, own=None, sample=SAMPLE, language="en", **config):
     rubric = rubric_of(folder, {"language": language, "criteria": [criterion]}, **config)
     prompter = Prompter(rubric.templates, own_prompt(own, folder, rubric), one_token=False)
-    return "\n".join(prompter.parts(Question(sample, rubric.rules[0])))
+    return "\n".join(prompter.parts(Question(sample_of(**sample), rubric.rules[0])))
 
 
 def shown(prompt):

@@ -13,6 +13,7 @@ from voirdire.judging.protocol import Question, Rated, Unrated
 from voirdire.judging.reading import read_reply
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.scale import Level, Scale, binary_scale
+from voirdire.samples.sample import Sample
 
 BINARY = Rule("c", None, "binary", binary_scale(), "c")
 TRUE, FALSE = '{"verdict": true}', '{"verdict": false}'
@@ -25,7 +26,7 @@ def scale(*values):
 
 
 def read(content, rule=BINARY, answer="An answer.", one_token=False, **reply):
-    return read_reply(Reply(content, **reply), Question({"answer": answer}, rule), one_token)
+    return read_reply(Reply(content, **reply), Question(Sample("1", answer=answer), rule), one_token)
 
 
 def said(*arguments, **more):

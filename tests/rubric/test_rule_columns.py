@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.browsing import client
-from tests.inputs import OK, rubric_of
+from tests.inputs import OK, rubric_of, sample_of
 from tests.mock import project, serving, tried
 from tests.support import score, write_project
 from voirdire.errors import InputError
@@ -57,7 +57,7 @@ def local_request(folder, criterion, architecture):
     rubric = rubric_of(folder, [criterion])
     prompter = Prompter(rubric.templates, None, one_token=True)
     engine = LocalEngine(Judge(provider="local", model=str(folder)), prompter, False, True)
-    sample = OLD | {"question": None, "error": None, "policy": "POLICY", "must": "MUST"}
+    sample = sample_of(**OLD, policy="POLICY", must="MUST")
     (question,) = questions_of((sample, rubric.rules[0]), Lexical(None), None)
     return engine.prompt(engine.request(question))
 

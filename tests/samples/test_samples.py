@@ -9,6 +9,11 @@ from tests.inputs import OK, pairs, results_of, samples_of, saved
 from tests.support import public_data, score, write_project
 from voirdire.api import try_samples
 from voirdire.errors import InputError
+from voirdire.files.columns import FIELDS
+from voirdire.rubric.load import load_rubric
+from voirdire.samples.extract import extract
+from voirdire.samples.sample import Sample
+from voirdire.settings.project import load_project
 from voirdire.text.thinking import split_thinking
 
 SHORT = {"id": "short", "check": "word_count", "max": 5}
@@ -185,6 +190,25 @@ def test_other_columns_keep_their_values_whatever_they_are_called(tmp_path):
     assert (first["n"], first["hash"], first["mixed"]) == (0, str(2**64), "1")
     assert set(odd.values()) <= set(first.values())
     assert results.export(wide=True).row(0, named=True).items() >= odd.items()
+
+
+def test_a_sample_has_its_fields_and_the_users_columns_wherever_it_is_read(tmp_path):
+    rows = [{"id": "a", "answer": "x", "chunk": "c", "*": "star", "items": "3", "_row": "mine"}]
+    results = results_of(tmp_path, rows, [SHORT])
+    project = load_project(tmp_path / "voirdire.yaml")
+    table = extract(project, load_rubric(project))
+    (sample,) = table.rows(0, 1)
+    assert (sample.sample_id, sample.answer, sample.context, sample.error) == ("a", "x", "c", None)
+    assert sample.other_columns == {"*": "star", "items": "3", "row": "mine"}
+    assert list(sample.as_dict()) == list(sample) == [*FIELDS, "*", "items", "row"]
+    assert (sample["answer"], sample["items"], sample.get("_input"), sample.get("content_hash")) == (
+        "x",
+        "3",
+        None,
+        None,
+    )
+    assert table.with_ids(["a", "b"]) == read(tmp_path, rows) == [sample]
+    assert Sample.from_row(results.rows("FROM samples")[0]) == sample
 
 
 def test_public_files_as_they_were_found(tmp_path):

@@ -40,7 +40,7 @@ def audit(project: Project, judge: str | None = None, n: int = 200, wait: bool =
         said = pool.ask(judge, cells_of(samples, pool.rubric.rules_for, checks=False), options).result()
         verdicts = _verdicts(results, judge if judge in voters and len(voters) > 1 else None)
         problems = problems_of(pool, {judge: said})
-    texts = pl.DataFrame(samples, dict.fromkeys(("sample_id", "question", "answer"), pl.String))
+    texts = pl.DataFrame([*map(dict, samples)], dict.fromkeys(("sample_id", "question", "answer"), pl.String))
     both = said.select("sample_id", "rule", "reasoning", "quote", auditor="value").join(
         verdicts, on=["sample_id", "rule"], maintain_order="left"
     )

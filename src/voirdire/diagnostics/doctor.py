@@ -14,7 +14,6 @@ from voirdire.checks.code import PythonTests
 from voirdire.checks.sandbox import working_bubblewrap
 from voirdire.diagnostics.trial import at_once
 from voirdire.errors import InputError, nearest
-from voirdire.files.columns import FIELDS
 from voirdire.judging.caller import Caller
 from voirdire.judging.judgments import Cell
 from voirdire.judging.protocol import AskOptions, Question
@@ -24,6 +23,7 @@ from voirdire.rubric.criterion import Criterion
 from voirdire.rubric.load import load_rubric
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import rules_of
+from voirdire.samples.sample import Sample
 from voirdire.settings.judge import Judge
 from voirdire.settings.project import Project
 from voirdire.text.thinking import split_thinking
@@ -101,8 +101,8 @@ def _cases(rubric: Rubric) -> list[Cell]:
     ask = "Does the context support the answer?"
     criterion = Criterion(id="supported", ask=ask, evidence="never", grounding=True)
     (rule,) = rules_of(criterion, None, rubric.templates)
-    blank = dict.fromkeys(FIELDS) | {"context": _CONTEXT, "question": "When is the library open?"}
-    return [(blank | {"sample_id": verdict, "answer": answer}, rule) for verdict, answer in _ANSWERS.items()]
+    asked = "When is the library open?"
+    return [(Sample(id_, question=asked, context=_CONTEXT, answer=a), rule) for id_, a in _ANSWERS.items()]
 
 
 def _judge(

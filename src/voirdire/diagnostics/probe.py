@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -81,7 +82,8 @@ def _changed(originals: list[Sample], seed: int) -> list[Sample]:
         for name, change in (FAULTS | HARMLESS).items():
             text = change(Original(sample, originals, random.Random(f"{seed}:{sample['sample_id']}:{name}")))
             if text and text != sample["answer"]:
-                changed.append(sample | {"answer": text, "change": name})
+                columns = {**sample.other_columns, "change": name}
+                changed.append(replace(sample, answer=text, other_columns=columns))
     return changed
 
 

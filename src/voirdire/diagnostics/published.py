@@ -67,10 +67,11 @@ def outcome_of(study: Callable[[], list[TextTable]]) -> tuple[list[TextTable], s
 
 def some_samples(results: Results, having: str, n: int, seed: int) -> list[Sample]:
     """A seeded, uniform draw of the samples whose verdicts on judged criteria meet `having`."""
-    return results.rows(
+    rows = results.rows(
         f"""FROM samples WHERE sample_id IN (
                 SELECT sample_id FROM verdicts JOIN criteria USING (rule) WHERE type <> 'check'
                 GROUP BY sample_id HAVING {having} ORDER BY md5(sample_id || ?) LIMIT ?
             ) ORDER BY _row""",
         [f":{seed}", n],
     )
+    return [Sample.from_row(row) for row in rows]

@@ -1,14 +1,16 @@
 """A card: one criterion of one answer, and the hash of what it shows a labeller."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from voirdire.digest import digest
 from voirdire.files.rows import cell_text
 from voirdire.judging.judgments import nothing_to_judge
+from voirdire.row import Row
 from voirdire.rubric.rule import Rule, text_about
-from voirdire.samples.read import Sample
+from voirdire.samples.sample import Sample
 from voirdire.text.labels import number
 
 CardId = tuple[str, str]
@@ -63,25 +65,25 @@ class Answer:
     """The cards of one sample. It holds no text, so that many fit into memory."""
 
     content: str
-    """The sample's `_content`."""
+    """The sample's `content_hash`."""
     columns: dict[str, str]
     """A hash of each column that is not empty."""
     cards: list[Card]
 
     @classmethod
     def of(cls, sample: Sample, rules: list[Rule]) -> "Answer":
-        texts = {name: cell_text(value) for name, value in sample.items() if not name.startswith("_")}
+        texts = {name: cell_text(value) for name, value in sample.as_dict().items()}
         columns = {name: digest(text)[:16] for name, text in texts.items() if text is not None}
         cards = []
         for rule in rules:
             text = text_about(sample, rule.text, rule.fills)
             shown = digest(text, list(rule.scale.by_value), best_level(rule), shown_by(rule, columns))[:16]
-            applies = rule.kind != "check" and not nothing_to_judge(sample, rule)
-            cards.append(Card(sample["sample_id"], rule, shown, applies))
-        return cls(sample["_content"], columns, cards)
+            applies = rule.judged and not nothing_to_judge(sample, rule)
+            cards.append(Card(sample.sample_id, rule, shown, applies))
+        return cls(sample.content_hash, columns, cards)
 
 
-def shown_by(rule: Rule, columns: Sample) -> Sample:
+def shown_by(rule: Rule, columns: Mapping[str, Any]) -> Row:
     """Those of the columns that judges and labellers see."""
     return {name: columns[name] for name in (*rule.show, *rule.answers) if columns.get(name) is not None}
 

@@ -10,7 +10,7 @@ from voirdire.gold.card import Answer, Card
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.stored import stored_rules
 from voirdire.samples.extract import SampleTable
-from voirdire.samples.read import Sample
+from voirdire.samples.sample import Sample
 from voirdire.store.results import Results
 from voirdire.store.stream import stream
 
@@ -46,8 +46,8 @@ class Catalog:
         """Makes their cards. Each sample is read once."""
         new: dict[str, Answer | None] = dict.fromkeys(x for x in sample_ids if x not in self.loaded)
         for sample in self.read(list(new)) if new else ():
-            rules = self._by_task.get(None, []) + self._by_task.get(sample["task"], [])
-            new[sample["sample_id"]] = Answer.of(sample, rules)
+            rules = self._by_task.get(None, []) + self._by_task.get(sample.task, [])
+            new[sample.sample_id] = Answer.of(sample, rules)
         for sample_id, answer in new.items():
             self.loaded.setdefault(sample_id, answer)  # another thread may have been quicker
 
@@ -65,7 +65,7 @@ def catalog_of(results: Results) -> Catalog:
 
     def read(sample_ids: list[str]) -> Iterator[Sample]:
         query = "SELECT * EXCLUDE (_input) FROM samples WHERE sample_id IN (SELECT unnest(?::VARCHAR[]))"
-        return stream(results, query, [sample_ids])
+        return map(Sample.from_row, stream(results, query, [sample_ids]))
 
     index = results.sql("SELECT sample_id, task FROM samples")
     return Catalog(stored_rules(results.rows("FROM criteria")), index, read, published=True)
@@ -73,9 +73,4 @@ def catalog_of(results: Results) -> Catalog:
 
 def catalog_in(samples: SampleTable, rules: list[Rule]) -> Catalog:
     """The rules and samples of a run."""
-
-    def read(sample_ids: list[str]) -> Iterator[Sample]:
-        rows = pl.scan_parquet(samples.path, glob=False, hive_partitioning=False).drop("_input")
-        return rows.filter(pl.col("sample_id").is_in(sample_ids)).collect().iter_rows(named=True)
-
-    return Catalog(rules, samples.index, read)
+    return Catalog(rules, samples.index, samples.with_ids)

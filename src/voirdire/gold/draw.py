@@ -8,17 +8,18 @@ import polars as pl
 
 from voirdire.errors import InputError, nearest
 from voirdire.gold.store import open_gold
+from voirdire.samples.sample import FIRST_ANSWER
 from voirdire.settings.project import Project
 from voirdire.stats import sampling
 from voirdire.stats.intervals import Flags, Floats, Ints
 from voirdire.store.results import Results
 
-POOL = """
+POOL = f"""
     SELECT sample_id, any_value(s.model) AS model, bool_or(disputed) AS disputed, count(*) AS criteria,
            coalesce(avg(v.score), -1) AS score, string_agg(DISTINCT "group", ',' ORDER BY "group") AS groups,
            coalesce(bool_or(v.reason = 'waits for a human'), false) AS waits
     FROM verdicts v JOIN criteria c USING (rule) JOIN samples s USING (sample_id)
-    WHERE c.type <> 'check' AND s.error IS NULL AND coalesce(answer, answer_a) IS NOT NULL
+    WHERE c.type <> 'check' AND s.error IS NULL AND {FIRST_ANSWER} IS NOT NULL
     GROUP BY sample_id ORDER BY sample_id"""
 
 

@@ -33,8 +33,8 @@ def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
         cards = drawn_cards(results, history)
         if not cards:
             raise InputError("No answers are drawn yet. Start with `voirdire gold draw`.")
-        samples = {s["sample_id"]: s for s in history.catalog.read(list({card.sample_id for card in cards}))}
-    telling = _tell_the_model({id_: sample["model"] for id_, sample in samples.items()})
+        samples = {s.sample_id: s for s in history.catalog.read(list({card.sample_id for card in cards}))}
+    telling = _tell_the_model({id_: sample.model for id_, sample in samples.items()})
     names = {item.sample_id: item.alias if telling else item.sample_id for item in history.items}
     valid, rows = history.current().valid, []
     for card in cards:

@@ -9,13 +9,16 @@ import jinja2
 import jinja2.meta
 
 from voirdire.errors import InputError, nearest
+from voirdire.files.columns import ANSWERS
 from voirdire.files.text import read_text
 from voirdire.judging.protocol import Question
+from voirdire.judging.units import UNITS
+from voirdire.judging.units.unit import TaggedAnswers
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.templates import Templates, inert, rendered
 
-_ALWAYS_KNOWN = {"context", "question", "answer", "answer_a", "answer_b", "criterion", "sentence"}
+_ALWAYS_KNOWN = {"context", "question", *ANSWERS, "criterion", "sentence"}
 
 
 def tokens(rule: Rule) -> dict[str, str]:
@@ -76,11 +79,8 @@ class Prompter:
 
     def parts(self, question: Question) -> tuple[str, str, str, str]:
         sample, rule = question.sample, question.rule
-        answers: tuple[tuple[str, str], ...] = (("answer", sample["answer"]),)
-        if rule.kind == "pairwise":
-            pair = sample["answer_a"], sample["answer_b"]
-            answers = ("answer_a", pair[question.swapped]), ("answer_b", pair[not question.swapped])
-        shown = {name: sample[name] for name in rule.show if sample.get(name) is not None}
+        answers = UNITS[rule.unit].answers(question)
+        shown = {name: value for name in rule.show if (value := sample.get(name)) is not None}
         sentence = question.sentence.text if question.sentence else None
         own = ""
         if self._own:
@@ -104,7 +104,7 @@ class Prompter:
         text = self.templates.render("source.j2", context=context, question=question)
         return text and text + "\n"
 
-    def _answer_part(self, answers: tuple[tuple[str, str], ...]) -> str:
+    def _answer_part(self, answers: TaggedAnswers) -> str:
         text = self.templates.render("answer.j2", answers=answers)
         return text and text + "\n"
 

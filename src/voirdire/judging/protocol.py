@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from voirdire.rubric.rule import Rule
-from voirdire.samples.read import Sample
+from voirdire.samples.sample import Sample
 from voirdire.text.sentences import Sentence
 
 
@@ -20,7 +20,8 @@ class Question:
 
     @property
     def claim(self) -> str:
-        return self.sentence.text if self.sentence else self.sample["answer"]
+        """The text under judgment: the sentence, or else the whole answer."""
+        return self.sentence.text if self.sentence else self.sample.answer or ""
 
 
 @dataclass(slots=True)
@@ -36,6 +37,11 @@ class Rated:
     repaired: str | None = None
     missed: str | None = None
     """The verdict of an earlier reply whose quote was not found."""
+
+    def chance_of_passing(self, rule: Rule) -> float | None:
+        if not self.odds:
+            return None
+        return min(1.0, sum(p for value, p in self.odds.items() if rule.scale.by_value[value].passes))
 
 
 @dataclass(slots=True)

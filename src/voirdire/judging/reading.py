@@ -61,7 +61,7 @@ def read_reply(reply: Reply, question: Question, one_token: bool = False) -> Rat
 
 def _with_quote(rated: Rated, quote: str, question: Question, raw: str | None, owed: bool) -> Rated | Unrated:
     rule = question.rule
-    text = question.sample.get(rule.quote_from) or ""
+    text = question.sample[rule.quote_from] or ""
     if quote and (span := find_quote(quote, text)):
         rated.quote, rated.span = text[span[0] : span[1]], span
     # An empty answer can fail with nothing to quote, but not pass.
@@ -105,7 +105,7 @@ def _objects(text: str, question: Question) -> tuple[list[Fields], str | None]:
     found: list[Fields] = []
     doubt = thinking = False
     at = 0
-    material = "\0".join("".join((question.sample.get(name) or "").split()) for name in TEXTS)
+    material = "\0".join("".join((question.sample[name] or "").split()) for name in TEXTS)
     # Where the sample holds such a tag, the judge may be quoting it, and its thinking has no sure end.
     planted = bool(_END_OF_THINKING.search(material))
     for _ in range(_MOST_LANDMARKS):

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from voirdire.files.columns import ANSWERS
 from voirdire.row import Row
 from voirdire.rubric.rule import text_about
 from voirdire.store.results import Results
 from voirdire.store.stream import stream
 
-_READING_ORDER = ("question", "answer", "answer_a", "answer_b", "reference", "context")
+_READING_ORDER = ("question", *ANSWERS, "reference", "context")
 _OF_SAMPLES = "JOIN (SELECT sample_id, _row FROM samples WHERE {where}) USING (sample_id)"
 _PARTS = {
     "judgments": f"""SELECT _row, j.* FROM judgments j {_OF_SAMPLES} JOIN judges g USING (judge)

@@ -4,11 +4,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from voirdire.files.columns import ANSWERS
 from voirdire.pages.paging import Page, page_of
 from voirdire.row import Row
+from voirdire.samples.sample import FIRST_ANSWER
 from voirdire.store.results import Results
 
-_SEARCHED = ("sample_id", "question", "answer", "answer_a", "answer_b")
+_SEARCHED = ("sample_id", "question", *ANSWERS)
 _ORDERS = {"worst": "score, _row", "best": "score DESC, _row", "input": "_row"}
 _SOME = "sample_id IN (SELECT unnest(?::VARCHAR[]))"
 
@@ -75,7 +77,7 @@ def unrated(results: Results, filters: Filters) -> Page:
 
 
 def _with_openings(results: Results, page: Page) -> Page:
-    query = f"SELECT sample_id, left(coalesce(answer, answer_a), 240) AS text FROM samples WHERE {_SOME}"
+    query = f"SELECT sample_id, left({FIRST_ANSWER}, 240) AS text FROM samples WHERE {_SOME}"
     rows = results.rows(query, [[row["sample_id"] for row in page.rows]])
     openings = {row["sample_id"]: row["text"] for row in rows}
     for row in page.rows:

@@ -10,7 +10,6 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-import polars as pl
 from scipy.special import bdtrc
 
 from voirdire.calls.replies import Failure
@@ -98,8 +97,7 @@ def _candidates(run: Run) -> list[Cell]:
     samples, seed = run.docket.samples, run.project.seed
     distinct = samples.index.unique("_content", keep="first")["sample_id"]
     ids = heapq.nsmallest(_SAMPLES, distinct, key=lambda sample_id: stable_random(seed, sample_id))
-    rows = pl.scan_parquet(samples.path, glob=False, hive_partitioning=False)
-    chosen = rows.filter(pl.col("sample_id").is_in(ids)).drop("_input").collect().to_dicts()
+    chosen = samples.with_ids(ids)
     cells = cells_of(chosen, run.rubric.rules_for, checks=False)
     return heapq.nsmallest(_CELLS, cells, key=lambda cell: stable_random(cell[0]["sample_id"], cell[1].id))
 

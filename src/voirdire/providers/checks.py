@@ -17,7 +17,7 @@ _REVISION = 2
 
 
 def _decide(check: Check, question: Question) -> Outcome:
-    sample = {name: value for name, value in question.sample.items() if not name.startswith("_")}
+    sample = question.sample.as_dict()
     sample["reference"] = question.rule.reference or sample["reference"]
     try:
         met, seen = check.decide(sample["answer"], sample)

@@ -69,7 +69,8 @@ class Inputs:
 
     def _general(self, question: Question, context: str) -> list[Reading]:
         rule = question.rule
-        parts = self.prompter.parts(replace(question, sample=question.sample | {"context": context or None}))
+        sample = replace(question.sample, context=context or None)
+        parts = self.prompter.parts(replace(question, sample=sample))
         if not self.entails:
             return [Reading(parts[0] + "\n\n" + "".join(parts[1:]), tuple(tokens(rule)))]
         if rule.fact and not rule.ask:

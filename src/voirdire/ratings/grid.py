@@ -93,7 +93,7 @@ def grids(whole: Grid, rule_of_row: Ints, rules: Sequence[Rule]) -> Iterator[Gri
     rows: dict[Rule, Ints] = {rule: order[bounds[n] : bounds[n + 1]] for n, rule in enumerate(rules)}
     groups: dict[str, list[Rule]] = {}
     for rule in rules:
-        if rule.kind != "check" and len(rows[rule]):
+        if rule.judged and len(rows[rule]):
             groups.setdefault(rule.group, []).append(rule)
     for name, members in groups.items():
         alone = [rule.id for rule in members] == [name]

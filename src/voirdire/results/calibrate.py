@@ -34,7 +34,7 @@ def calibrate(db: Db, rules: list[Rule], seed: int) -> None:
     ]
     groups: dict[str, dict[int, Rule]] = {}
     for position, rule in enumerate(rules):
-        if rule.kind != "check":
+        if rule.judged:
             groups.setdefault(rule.group, {})[position] = rule
     for name, members in groups.items():
         if judges and (labels := sum(counts.get(position, 0) for position in members)):

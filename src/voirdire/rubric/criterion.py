@@ -10,6 +10,7 @@ from voirdire.files.columns import field_name
 from voirdire.files.models import Many, Number, Strict, Text
 from voirdire.text.labels import folded
 
+Per = Literal["answer", "sentence"]
 QuoteWhen = Literal["when_true", "when_false", "always", "never"]
 _FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "reference"}
 
@@ -35,7 +36,7 @@ class Criterion(Strict):
     ] = Field([])
     pairwise: bool = False
     check: SerializeAsAny[Check] | None = None
-    per: Literal["answer", "sentence"] = "answer"
+    per: Per = "answer"
     want: bool = True
     weight: Number = Field(1, ge=0)
     must_pass: bool = False

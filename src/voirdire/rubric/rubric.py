@@ -34,15 +34,15 @@ class Rubric:
         return self._by_task.get(task) or self._by_task[None]
 
     def is_pairwise(self, rules: Sequence[Rule]) -> bool:
-        return self._has_pairwise and any(rule.kind == "pairwise" for rule in rules)
+        return self._has_pairwise and any(rule.pairwise for rule in rules)
 
     @cached_property
     def _has_pairwise(self) -> bool:
-        return any(rule.kind == "pairwise" for rule in self.rules)
+        return any(rule.pairwise for rule in self.rules)
 
     def needs(self) -> object:
         """All that the reading of samples depends on."""
-        shapes = {(rule.task or "", rule.kind == "pairwise", rule.needs, rule.fills) for rule in self.rules}
+        shapes = {(rule.task or "", rule.pairwise, rule.needs, rule.fills) for rule in self.rules}
         return self.tasks, self.requires, sorted(shapes)
 
     def unknown_columns(self, known: Collection[str]) -> list[tuple[Rule, str]]:

@@ -8,13 +8,14 @@ from typing import Any, Literal
 from voirdire.checks.base import Check
 from voirdire.digest import digest
 from voirdire.files.columns import field_name
-from voirdire.rubric.criterion import Criterion, Example, QuoteWhen
+from voirdire.rubric.criterion import Criterion, Example, Per, QuoteWhen
 from voirdire.rubric.placeholders import check_texts, columns_in, fill, filled_check, value_of, values_of
 from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale, binary_scale
 from voirdire.rubric.templates import Templates, inline
 from voirdire.text.labels import number
 
 Kind = Literal["binary", "facts", "scale", "pairwise", "check"]
+UnitName = Literal["answer", "sentence", "pair"]
 
 _NOTHING = ("", "[]", "{}")
 
@@ -30,7 +31,7 @@ class Rule:
     fact: str | None = None
     weight: float = 1
     must_pass: bool = False
-    per_sentence: bool = False
+    per: Per = "answer"
     evidence: QuoteWhen = "never"
     quote_from: str = "answer"
     show: tuple[str, ...] = ("context", "question")
@@ -46,6 +47,24 @@ class Rule:
     """The columns without which it does not apply to a sample."""
     filled: bool = False
     """True of a copy that is about one sample."""
+
+    @property
+    def judged(self) -> bool:
+        """False where a check decides it."""
+        return self.kind != "check"
+
+    @property
+    def pairwise(self) -> bool:
+        return self.kind == "pairwise"
+
+    @property
+    def per_sentence(self) -> bool:
+        return self.per == "sentence"
+
+    @property
+    def unit(self) -> UnitName:
+        """What one question to a judge is about."""
+        return "pair" if self.pairwise else self.per
 
     @cached_property
     def id(self) -> str:
@@ -69,12 +88,12 @@ class Rule:
     @cached_property
     def options(self) -> tuple[str, ...]:
         """The verdicts that a judge may give. A tie comes only from the two orders disagreeing."""
-        return tuple(value for value in self.scale.by_value if value != TIE or self.kind != "pairwise")
+        return tuple(value for value in self.scale.by_value if value != TIE or not self.pairwise)
 
     @cached_property
     def answers(self) -> tuple[str, ...]:
         """The columns that it is about."""
-        return ("answer_a", "answer_b") if self.kind == "pairwise" else ("answer",)
+        return ("answer_a", "answer_b") if self.pairwise else ("answer",)
 
     def lacking(self, sample: Mapping[str, Any]) -> str | None:
         """The first column that it needs and that is empty. An empty list can be the right answer."""
@@ -110,7 +129,7 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         ask=criterion.ask or "",
         weight=criterion.weight,
         must_pass=criterion.must_pass,
-        per_sentence=criterion.per == "sentence",
+        per=criterion.per,
         evidence=criterion.evidence or ("when_true" if quoted else "never"),
         quote_from=criterion.quote_from,
         show=tuple(sorted(show - {"answer"})),
@@ -141,7 +160,7 @@ def _finished(rule: Rule, needed: set[str], templates: Templates) -> Rule:
     for name in sorted(fills):
         if field_name(name) in ("model", "id"):
             raise ValueError(f"{{{{ {name} }}}} would tell the judge which model answered")
-        if rule.kind == "pairwise" and field_name(name) in ("answer", *rule.answers):
+        if rule.pairwise and field_name(name) in ("answer", *rule.answers):
             raise ValueError(f"{{{{ {name} }}}} cannot be filled in, as the two answers change places")
     if not fills and any("{%" in text for text in _texts(rule)):
         rule = _filled(rule, {})
@@ -182,7 +201,7 @@ def criteria_of(rules: Iterable[Rule]) -> list[str]:
 
 def sole_criterion(rules: Iterable[Rule]) -> str | None:
     """The one criterion that a ratings file which names none can be about."""
-    judged = [rule for rule in rules if rule.kind != "check"]
+    judged = [rule for rule in rules if rule.judged]
     names = {rule.criterion for rule in [r for r in judged if r.weight] or judged}
     return names.pop() if len(names) == 1 else None
 

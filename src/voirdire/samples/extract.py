@@ -1,8 +1,9 @@
 """All samples in one Parquet file, ordered so that prompts with a common start stand together."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 
 import polars as pl
@@ -14,8 +15,10 @@ from voirdire.files.atomic import replacing
 from voirdire.files.columns import FIELDS
 from voirdire.files.rows import find_files
 from voirdire.files.write import writing_to
+from voirdire.row import Row
 from voirdire.rubric.rubric import Rubric
-from voirdire.samples.read import Sample, SampleReader
+from voirdire.samples.read import SampleReader
+from voirdire.samples.sample import BOOKKEEPING, RECORD_COLUMNS, Sample
 from voirdire.settings.project import Project
 from voirdire.store.duck import identifier, literal, make_room, parquet, workspace
 from voirdire.store.ownership import SCRATCH_PREFIX
@@ -25,6 +28,8 @@ _TYPES = (({int}, "BIGINT"), ({int, float}, "DOUBLE"), ({bool}, "BOOLEAN"))
 
 
 class SampleTable:
+    """A Parquet file of samples, as `extract` wrote it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -40,10 +45,23 @@ class SampleTable:
         return {name: str(kind) for name, kind in schema.items() if kind != pl.String}
 
     def rows(self, start: int, length: int) -> list[Sample]:
-        return self._scan().slice(start, length).drop("_input").collect().to_dicts()
+        return _samples(self._scan().slice(start, length))
+
+    def with_ids(self, sample_ids: Collection[str]) -> list[Sample]:
+        return _samples(self._scan().filter(pl.col("sample_id").is_in(sample_ids)))
 
     def _scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+
+
+def _samples(rows: pl.LazyFrame) -> list[Sample]:
+    """As `Sample.from_row` would make them, without a dict for each whole row."""
+    frame = rows.drop(BOOKKEEPING).collect()
+    records, others = frame.select(RECORD_COLUMNS).rows(), frame.drop(RECORD_COLUMNS)
+    samples = list(starmap(Sample, records))
+    for sample, columns in zip(samples, others.to_dicts() if others.width else (), strict=False):
+        sample.other_columns = columns
+    return samples
 
 
 def extract(project: Project, rubric: Rubric) -> SampleTable:
@@ -60,11 +78,11 @@ def extract(project: Project, rubric: Rubric) -> SampleTable:
     return SampleTable(path)
 
 
-def _batches(reader: SampleReader) -> Iterator[list[Sample]]:
-    batch: list[Sample] = []
+def _batches(reader: SampleReader) -> Iterator[list[Row]]:
+    batch: list[Row] = []
     size = 0
     groups: dict[str, int] = {}
-    for row, sample in enumerate(reader):
+    for row, sample in enumerate(reader.rows()):
         sample["_row"] = row
         sample["_prefix"] = groups.setdefault(sample["_prefix"], row)
         batch.append(sample)

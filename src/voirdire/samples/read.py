@@ -15,9 +15,11 @@ from voirdire.files.columns import ANSWERS, FIELDS, KNOWN_NAMES, SOURCES, TEXTS,
 from voirdire.files.rows import cell_name, cell_text, column_name, read_rows
 from voirdire.row import Row
 from voirdire.rubric.rubric import Rubric
+from voirdire.samples.sample import Sample
 from voirdire.text.thinking import split_thinking
 
-Sample = dict[str, Any]
+__all__ = ["Sample", "SampleReader"]
+
 _Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
 """The headers of the fields, those of the other columns, and the rivals for an answer."""
 
@@ -26,7 +28,7 @@ _TOTALS = {"total", "totals", "sum", "mean", "average", "summe", "gesamt", "mitt
 
 
 class SampleReader:
-    """Yields samples with FIELDS, the other columns as text, and bookkeeping under `_` names."""
+    """The samples in some files, checked against a rubric. Their other columns are text."""
 
     def __init__(
         self,
@@ -44,13 +46,17 @@ class SampleReader:
         self._held = set(FIELDS) - set(SOURCES)
 
     def __iter__(self) -> Iterator[Sample]:
+        return map(Sample.from_row, self.rows())
+
+    def rows(self) -> Iterator[Row]:
+        """As they go into the Parquet file, with the bookkeeping columns."""
         expected = KNOWN_NAMES | {column_name(name) for name in self.columns.values() if name}
         for path in self.files:
             row: Row = {}
             self._found, all_failed = set(), True
             for line, row in read_rows(path, expected, self.encoding):
                 try:
-                    sample = self._sample(row)
+                    sample = self._stored_row(row)
                     self._register(sample["sample_id"], path, line)
                 except ValueError as problem:
                     raise InputError(f"{path}, line {line}: {problem}.") from None
@@ -63,7 +69,7 @@ class SampleReader:
     def some(self, n: int, ids: Collection[str] = ()) -> list[Sample]:
         """The first `n`, or those with these ids. It reads on while a column may still be missing."""
         rest = iter(self)
-        samples = list(islice((s for s in rest if not ids or s["sample_id"] in ids), len(set(ids)) or n))
+        samples = list(islice((s for s in rest if not ids or s.sample_id in ids), len(set(ids)) or n))
         named = {field for field, name in self.columns.items() if name}
         while (
             named - self._found
@@ -100,7 +106,7 @@ class SampleReader:
             self._layouts[headers] = fields, others, rival_answers(headers, fields, self.columns)
         return self._layouts[headers]
 
-    def _sample(self, row: Row) -> Sample:
+    def _stored_row(self, row: Row) -> Row:
         fields, others, rivals = self._layout(row)
         for field, rival in rivals:
             if row[rival] != row[fields[field]]:
@@ -108,7 +114,7 @@ class SampleReader:
                 raise ValueError(f"{both}. Choose with `columns: {{{field}: {column_name(rival)}}}`")
         self._found.update(fields)
         given = {field: row[header] for field, header in fields.items()}
-        sample: Sample = {field: _text(field, given.get(field)) for field in TEXTS}
+        sample: Row = {field: _text(field, given.get(field)) for field in TEXTS}
         if sum(len(text) for text in sample.values() if text) > limits.ROW_CHARACTERS:
             raise ValueError(f"longer than the limit of {limits.ROW_CHARACTERS:,} characters")
         if not any(sample.values()) and cell_name(next(iter(row.values()))).lower().rstrip(":") in _TOTALS:
@@ -143,7 +149,7 @@ class SampleReader:
         self._check_needs(sample, fields)
         return sample
 
-    def _id(self, given: Row, sample: Sample, task: str) -> str:
+    def _id(self, given: Row, sample: Row, task: str) -> str:
         if "id" in given:
             if not (name := cell_name(given["id"])):
                 raise ValueError("the id is empty")
@@ -158,7 +164,7 @@ class SampleReader:
             raise ValueError(f"the id {sample_id!r} is also in {first[0]}, line {first[1]}. {cure}")
         self._seen[sample_id] = path, line
 
-    def _check_needs(self, sample: Sample, fields: Mapping[str, str]) -> None:
+    def _check_needs(self, sample: Row, fields: Mapping[str, str]) -> None:
         for field in self.rubric.requires:
             if not (sample.get(field) or "").strip():
                 cure = f"If the column has another name, set `columns: {{{field}: ...}}`"
@@ -169,7 +175,7 @@ class SampleReader:
         if "answer" in fields and "answer_b" not in fields and self.rubric.is_pairwise(rules):
             raise ValueError("a pairwise criterion needs the columns answer_a and answer_b")
         if "answer" not in fields and "answer_b" in fields:
-            for rule in (rule for rule in rules if rule.kind != "pairwise"):
+            for rule in (rule for rule in rules if not rule.pairwise):
                 raise ValueError(f"has two answers, but the criterion {rule.criterion!r} is not pairwise")
 
 
@@ -182,7 +188,7 @@ def _text(field: str, value: Any) -> str | None:
     return unicodedata.normalize("NFC", text)
 
 
-def _packed(row: Row, fields: Mapping[str, str], sample: Sample) -> str:
+def _packed(row: Row, fields: Mapping[str, str], sample: Row) -> str:
     """The input row, less the long texts that the sample holds unchanged."""
     held = {h: field for field, h in fields.items() if field in TEXTS and row[h] == sample[field]}
     return json.dumps([row | dict.fromkeys(held), held], default=str)

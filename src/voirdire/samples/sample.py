@@ -1,0 +1,69 @@
+"""The record of one sample, and the columns that a row of samples has beside it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from voirdire.files.columns import FIELDS
+from voirdire.row import Row
+
+RECORD_COLUMNS = (*FIELDS, "_content")
+"""The columns behind a Sample's attributes, in their order."""
+BOOKKEEPING = ("_digest", "_input", "_row", "_prefix", "_size", "_bytes")
+"""The columns for caching, exporting, ordering and sharding. They are no part of a Sample."""
+FIRST_ANSWER = "coalesce(answer, answer_a)"
+"""In SQL: a sample's answer, or the first of its pair."""
+
+_FIELDS = frozenset(FIELDS)
+_NOT_THE_USERS = frozenset(RECORD_COLUMNS + BOOKKEEPING)
+_fields_of, _record_of = attrgetter(*FIELDS), itemgetter(*RECORD_COLUMNS)
+
+
+@dataclass(slots=True)
+class Sample(Mapping[str, Any]):
+    """One answer to be judged, or a pair of them, with all that came with it.
+
+    Rules name columns at run time, so `sample[name]` gives a field or one of the `other_columns`.
+    """
+
+    sample_id: str
+    task: str = ""
+    model: str = "unknown"
+    question: str | None = None
+    context: str | None = None
+    reference: str | None = None
+    answer: str | None = None
+    answer_a: str | None = None
+    answer_b: str | None = None
+    repetition: str | None = None
+    error: str | None = None
+    """Why no answer was generated."""
+    thinking: str | None = None
+    """What the model wrote before its answer."""
+    content_hash: str = ""
+    """Of its texts."""
+    other_columns: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> "Sample":
+        """`row` is from the reader, the Parquet file or the table `samples`."""
+        others = {name: value for name, value in row.items() if name not in _NOT_THE_USERS}
+        values: tuple[Any, ...] = (*_record_of(row), others)
+        return cls(*values)
+
+    def as_dict(self) -> Row:
+        """Its fields and other columns, by name."""
+        return dict(zip(FIELDS, _fields_of(self), strict=True), **self.other_columns)
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name) if name in _FIELDS else self.other_columns[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return getattr(self, name) if name in _FIELDS else self.other_columns.get(name, default)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((*FIELDS, *self.other_columns))
+
+    def __len__(self) -> int:
+        return len(FIELDS) + len(self.other_columns)
