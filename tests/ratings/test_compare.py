@@ -52,6 +52,17 @@ def test_every_form_gives_the_same(tmp_path, form):
     assert [(p["a"], p["b"], len(p["examples"])) for p in row["patterns"]] == [("B", "A", 1), ("C", "B", 1)]
 
 
+def test_what_a_built_in_rubric_does_not_score_is_compared_but_ranks_no_model(tmp_path):
+    header = "id,model,big_rating,big_hallucination,small_rating,small_hallucination"
+    rows = [(n, f"m{n}", grade, n > 0, grade, n == 0) for n, grade in enumerate("ABC")]
+    found = compare_files([write(tmp_path / "r.csv", header, rows)])
+    assert {row["criterion"]: row["agreement"] for row in found.agreement} == {
+        "rating": 1,
+        "hallucination": 0,
+    }
+    assert [row["kendall"] for row in found.rank_agreement] == [1]
+
+
 def test_a_repeated_key_is_named(tmp_path):
     files = [write(tmp_path / f"{name}.csv", "id,part,rating", [(1, 1, "A"), (1, 2, "B")]) for name in "ab"]
     with pytest.raises(InputError, match=r"a\.csv, line 3.*--key"):

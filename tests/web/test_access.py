@@ -51,7 +51,7 @@ def test_the_token_guards_every_page(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "access", [("0.0.0.0",), ("",), ("::", "short"), ("127.0.0.1", None, ["eval.example"])]
+    "access", [("0.0.0.0",), ("",), ("LOCALHOST",), ("::", "short"), ("127.0.0.1", None, ["eval.example"])]
 )
 def test_any_address_but_loopback_needs_a_token(access):
     with pytest.raises(InputError, match="token"):

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from voirdire.pages.paging import Page, page_of
+from voirdire.results.leaderboard import BEST_FIRST, OF_JUDGE, corrected_by_model
 from voirdire.row import Row
 from voirdire.store.results import Results
 
-_BEST_FIRST = "position"
 _MOST_SCALES = 8
 
 
 def leaderboard(results: Results, judge: str = "panel", number: int = 1, size: int = 100) -> Page:
     """Each row has `corrected`: the model's row of that table, or None."""
-    page = page_of(results, "FROM leaderboard WHERE judge = ?", _BEST_FIRST, [judge], number, size)
-    corrected = {row["model"]: row for row in results.rows("FROM corrected")}
+    page = page_of(results, OF_JUDGE, BEST_FIRST, [judge], number, size)
+    with results.cursor() as db:
+        corrected = corrected_by_model(db)
     for row in page.rows:
         row["corrected"] = corrected.get(row["model"])
     return page
@@ -63,7 +64,7 @@ class HeatMap:
 
 def heat_map(results: Results, judge: str, model_page: int, task_page: int) -> HeatMap:
     """The best models and the hardest tasks come first."""
-    models = page_of(results, "FROM leaderboard WHERE judge = ?", _BEST_FIRST, [judge], model_page, 50)
+    models = page_of(results, OF_JUDGE, BEST_FIRST, [judge], model_page, 50)
     by_task = "SELECT task, avg(score) AS mean FROM task_scores WHERE judge = ? GROUP BY task"
     tasks = page_of(results, by_task, "round(mean, 9), task", [judge], task_page, 30)
     cells = results.rows(

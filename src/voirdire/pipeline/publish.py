@@ -10,6 +10,7 @@ from voirdire.errors import Exit
 from voirdire.pages.report import write_report
 from voirdire.results.conclusions import draw_conclusions
 from voirdire.results.gate import gate_rows
+from voirdire.results.leaderboard import panel_leaderboard
 from voirdire.results.statistics import Tables
 from voirdire.settings.project import Project
 from voirdire.store.duck import script, select
@@ -58,7 +59,7 @@ def conclude(
     summary.rated, summary.unrated = (
         sum(judge[name] or 0 for judge in judges) for name in ("rated", "unrated")
     )
-    summary.scores = select(db, "SELECT model, score FROM leaderboard WHERE judge = 'panel'")
+    summary.scores = [{"model": row["model"], "score": row["score"]} for row in panel_leaderboard(db)]
     insert(db, "gates", gate_rows(db, project))
     db.execute(script("validated"))
     conclusions = draw_conclusions(db, asked)

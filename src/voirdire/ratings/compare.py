@@ -18,6 +18,7 @@ from voirdire.ratings.match import is_empty, level_of
 from voirdire.ratings.read import Rating
 from voirdire.ratings.validation import validation_row
 from voirdire.row import Row
+from voirdire.rubric.load import unscored_built_ins
 from voirdire.rubric.scale import Scale
 
 log = logging.getLogger(__name__)
@@ -125,9 +126,8 @@ def _rankings(grids: list[Grid], raters: list[str], gathered: Gathered) -> list[
 
     from voirdire.stats.rank_agreement import rank_agreement
 
-    rows = []
-    # In an export, the hallucination flag stands beside the grade and is not scored.
-    for grid in [grid for grid in grids if grid.name != "hallucination"] or grids:
+    rows, unscored = [], unscored_built_ins()
+    for grid in [grid for grid in grids if grid.name not in unscored] or grids:
         for row, column in zip(*np.nonzero(grid.codes >= 0), strict=True):
             model, task = gathered.about.get(sample_id := grid.sample_id(row), ("", ""))
             rows.append(

@@ -14,6 +14,7 @@ from voirdire.files.rows import cell_name, column_name, read_rows
 from voirdire.ratings.match import is_empty
 from voirdire.ratings.read import OWN_NAMES, Column, Layout, Rating, without_repeats
 from voirdire.row import Row
+from voirdire.rubric.load import unscored_built_ins
 from voirdire.text.labels import folded, number, truth
 
 log = logging.getLogger(__name__)
@@ -103,11 +104,11 @@ def _exported_criteria(headers: list[str]) -> list[str]:
 
 
 def _criteria(headers: list[str]) -> list[str]:
-    """Endings that go with every `<judge>_rating`, such as `hallucination`."""
+    """Those of a built-in rubric that stand beside every `<judge>_rating`."""
     names = set(map(column_name, headers))
     stems = [name.removesuffix("rating") for name in names if name.endswith("_rating")]
     endings = [{name.removeprefix(stem) for name in names if name.startswith(stem)} for stem in stems]
-    return sorted({"rating", "hallucination"}.intersection(*endings)) if stems else []
+    return sorted({"rating", *unscored_built_ins()}.intersection(*endings)) if stems else []
 
 
 def _alike(columns: list[Column], rows: list[Row]) -> list[Column]:

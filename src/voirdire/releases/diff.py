@@ -80,10 +80,9 @@ def _content(db: Db) -> str:
 
 def _correlations(scores: list[tuple[Any, ...]]) -> tuple[float | None, float | None]:
     """Spearman's rho and Kendall's tau-b. They are undefined if one side scores all models alike."""
-    before, after = ([round(row[side], 9) for row in scores] for side in (0, 1))
-    if min(len(set(before)), len(set(after))) < 2:
-        return None, None
-    from scipy.stats import kendalltau, spearmanr
+    import numpy as np
 
-    rho, tau = spearmanr(before, after).statistic, kendalltau(before, after).statistic
-    return round(float(rho), 12), round(float(tau), 12)
+    from voirdire.stats.rank_agreement import correlations
+
+    rho, tau = correlations(*np.array(scores).reshape(-1, 2).T.round(9))
+    return (None, None) if np.isnan(tau) else (round(float(rho), 12), round(float(tau), 12))

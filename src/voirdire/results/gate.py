@@ -7,6 +7,7 @@ import polars as pl
 
 from voirdire.errors import InputError, nearest
 from voirdire.ratings.validation import TOO_FEW
+from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
 from voirdire.row import Row
 from voirdire.settings.gates import Gate
 from voirdire.settings.project import Project
@@ -34,8 +35,8 @@ def gate_rows(db: Db, project: Project) -> list[Row]:
     gate = project.gate
     if not gate:
         return []
-    board = {row["model"]: row for row in select(db, "FROM leaderboard WHERE judge = 'panel'")}
-    corrected = {row["model"]: row for row in select(db, "FROM corrected")}
+    board = {row["model"]: row for row in panel_leaderboard(db)}
+    corrected = corrected_by_model(db)
     rows = [
         *(_score("min_score", gate.min_score, model, board.get(model)) for model in gate.models or board),
         *(_score("min_corrected", gate.min_corrected, m, corrected.get(m)) for m in gate.models or ["all"]),

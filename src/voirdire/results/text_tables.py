@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
 from voirdire.store.results import Results
 from voirdire.wording import PARTIAL_MEANS, coverage, dollars, interval, mark, percent, place
 
@@ -59,8 +60,8 @@ def _grades(results: Results) -> Iterator[TextTable]:
 
 
 def _leaderboard(results: Results) -> TextTable:
-    board = results.rows("FROM leaderboard WHERE judge = 'panel' ORDER BY position")
-    corrected = {row["model"]: row for row in results.rows("FROM corrected WHERE score IS NOT NULL")}
+    with results.cursor() as db:
+        board, corrected = panel_leaderboard(db), corrected_by_model(db, scored_only=True)
     rows = [
         [place(row), row["model"], interval(row, "score", 3) + mark(row), coverage(row["coverage"])]
         + (

@@ -58,6 +58,12 @@ def load_rubric(project: Project) -> Rubric:
     return rubric
 
 
+def unscored_built_ins() -> set[str]:
+    """The criteria that built-in rubrics ask without scoring them."""
+    rubrics = (validated(RubricFile, read_yaml(path, "utf-8"), path) for path in _BUILT_IN.glob("*.yaml"))
+    return {criterion.id for rubric in rubrics for criterion in rubric.criteria if not criterion.weight}
+
+
 def _rubric_path(project: Project) -> Path | None:
     if not project.rubric:
         return None

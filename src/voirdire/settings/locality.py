@@ -12,7 +12,7 @@ _PRIVATE = ("0.0.0.0/32", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00
 
 
 def is_loopback(host: str) -> bool:
-    return host.lower() == "localhost" or _within(host, ("127.0.0.0/8", "::1/128"))
+    return host == "localhost" or _within(host, ("127.0.0.0/8", "::1/128"))
 
 
 def is_inside(host: str, allowed: Iterable[str]) -> bool:

@@ -15,14 +15,16 @@ _REPLICATES, _MOST_BUNDLES = 200, 1000
 
 def correlations(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """Spearman's rho and Kendall's tau-b along the last axis, for many replicates at once."""
-    one, two = (np.sign(np.nan_to_num(x[..., :, None] - x[..., None, :]).round(12)) for x in (a, b))
-
-    def cosine(x: Floats, y: Floats) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray((x * y).sum(-1) / np.sqrt((x * x).sum(-1) * (y * y).sum(-1)))
-
-    flat = (*a.shape[:-1], -1)
-    return cosine(one.sum(-1), two.sum(-1)), cosine(one.reshape(flat), two.reshape(flat))
+    both = np.stack([a, b])
+    ranks, untied, concordance = np.zeros(both.shape), np.zeros(both.shape[:-1]), np.zeros(a.shape[:-1])
+    for model in range(a.shape[-1]):  # one against all, since all pairs at once may not fit into memory
+        ahead = np.sign(np.nan_to_num(both[..., model, None] - both).round(12))
+        ranks[..., model] = ahead.sum(-1)
+        untied += abs(ahead).sum(-1)
+        concordance += ahead.prod(0).sum(-1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rho = ranks.prod(0).sum(-1) / np.sqrt((ranks**2).sum(-1).prod(0))
+        return np.asarray(rho), np.asarray(concordance / np.sqrt(untied.prod(0)))
 
 
 def _resampled(scores: pl.DataFrame, models: list[str], tasks: pl.Series, weights: Floats) -> Floats:

@@ -12,6 +12,7 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from voirdire.digest import digest
 from voirdire.errors import InputError
+from voirdire.settings.locality import is_loopback
 
 _SHORTEST_TOKEN = 12
 _HEADERS = {
@@ -30,11 +31,6 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return None
 
 
-def _is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host == "localhost"
-
-
 @dataclass(frozen=True)
 class Access:
     host: str = "127.0.0.1"
@@ -43,7 +39,7 @@ class Access:
     """Further names under which the app is reached, such as a proxy's."""
 
     def __post_init__(self) -> None:
-        outside = [name for name in (self.host, *self.names) if not _is_loopback(name)]
+        outside = [name for name in (self.host, *self.names) if not is_loopback(name)]
         if outside and not self.token:
             raise InputError(
                 f"Other machines can reach {outside[0]!r}, so it needs a token: --token or VOIRDIRE_TOKEN."
@@ -64,9 +60,9 @@ class Access:
             name = urlsplit(f"//{header}").hostname or ""
         except ValueError:
             return False
-        if _is_loopback(name) or name in (known.lower() for known in (self.host, *self.names)):
+        if is_loopback(name) or name in (known.lower() for known in (self.host, *self.names)):
             return True
-        return not _is_loopback(self.host) and (bool(_address(name)) or name == socket.gethostname().lower())
+        return not is_loopback(self.host) and (bool(_address(name)) or name == socket.gethostname().lower())
 
     def _refusal(self, request: Request) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from voirdire.results.alerts.order import REVERSED
+from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
 from voirdire.row import Row
 from voirdire.store.duck import Db, select
 from voirdire.wording import counted, coverage, setting
@@ -12,9 +13,9 @@ class Board:
     def __init__(self, db: Db) -> None:
         self._db = db
         (self.meta,) = select(db, "FROM meta")
-        self.rows = select(db, "FROM leaderboard WHERE judge = 'panel' ORDER BY position")
+        self.rows = panel_leaderboard(db)
         self.scored = [row for row in self.rows if row["score"] is not None]
-        self.corrected = {row["model"]: row for row in select(db, "FROM corrected WHERE score IS NOT NULL")}
+        self.corrected = corrected_by_model(db, scored_only=True)
         first = [self.scored[0]["model"] if self.scored else None]
         pairs = select(db, "FROM differences WHERE judge = 'panel' AND model_a = ?", first)
         self.pairs = {pair["model_b"]: pair for pair in pairs}
