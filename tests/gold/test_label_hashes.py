@@ -10,7 +10,7 @@ from tests.inputs import rubric_of
 from tests.support import cli, score, warnings_said, write_project
 from voirdire.files.columns import FIELDS
 from voirdire.files.write import write_table
-from voirdire.gold.card import Answer
+from voirdire.gold.card import SampleCards
 from voirdire.gold.draw import draw_gold
 from voirdire.gold.sheet import blind_sheet, import_sheet
 from voirdire.samples.sample import Sample
@@ -28,7 +28,7 @@ RULE = {
 
 
 def hash_of(folder, rule=RULE, sample=SAMPLE):
-    return Answer.of(Sample.from_row(sample), rubric_of(folder, [rule]).rules).cards[0].content
+    return SampleCards.of(Sample.from_row(sample), rubric_of(folder, [rule]).rules).cards[0].content
 
 
 def test_each_thing_that_a_card_shows_changes_its_hash(tmp_path):

@@ -17,8 +17,8 @@ CardId = tuple[str, str]
 """A sample's id and a rule's."""
 
 
-class Asked(NamedTuple):
-    """What a label or a reveal records of its card."""
+class CardVersion(NamedTuple):
+    """A card as it was at one time, which is what a label or a reveal records."""
 
     sample_id: str
     criterion: str
@@ -31,7 +31,7 @@ class Asked(NamedTuple):
         return f"#{self.rule_hash}-{self.content}"
 
     @classmethod
-    def unsealed(cls, sample_id: str, criterion: str, seal: str) -> "Asked":
+    def unsealed(cls, sample_id: str, criterion: str, seal: str) -> "CardVersion":
         """A rule's hash alone, as in the table `gold`, gives no content."""
         rule_hash, _, content = seal.removeprefix("#").partition("-")
         return cls(sample_id, criterion, rule_hash, content)
@@ -39,6 +39,8 @@ class Asked(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Card:
+    """One rule about one answer, as a labeller is asked it."""
+
     sample_id: str
     rule: Rule
     content: str
@@ -51,8 +53,8 @@ class Card:
         return self.sample_id, self.rule.id
 
     @property
-    def asked(self) -> Asked:
-        return Asked(self.sample_id, self.rule.criterion, self.rule.digest, self.content)
+    def version(self) -> CardVersion:
+        return CardVersion(self.sample_id, self.rule.criterion, self.rule.digest, self.content)
 
     @cached_property
     def key(self) -> str:
@@ -61,7 +63,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SampleCards:
     """The cards of one sample. It holds no text, so that many fit into memory."""
 
     content: str
@@ -71,7 +73,7 @@ class Answer:
     cards: list[Card]
 
     @classmethod
-    def of(cls, sample: Sample, rules: list[Rule]) -> "Answer":
+    def of(cls, sample: Sample, rules: list[Rule]) -> "SampleCards":
         texts = {name: cell_text(value) for name, value in sample.as_dict().items()}
         columns = {name: digest(text)[:16] for name, text in texts.items() if text is not None}
         cards = []

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from voirdire.gold.card import Answer, Card
+from voirdire.gold.card import Card, SampleCards
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.stored import stored_rules
 from voirdire.samples.extract import SampleTable
@@ -17,13 +17,15 @@ from voirdire.store.stream import stream
 
 @dataclass
 class Catalog:
+    """The rules and samples that can be labelled. It makes their cards on demand."""
+
     rules: list[Rule]
     samples: pl.DataFrame
     """With the columns sample_id and task."""
     read: Callable[[list[str]], Iterable[Sample]] = lambda _: ()
     """The whole samples with these ids."""
     published: bool = False
-    loaded: dict[str, Answer | None] = field(default_factory=dict)
+    loaded: dict[str, SampleCards | None] = field(default_factory=dict)
     """By id, with None where there is no such sample."""
 
     @cached_property
@@ -44,10 +46,10 @@ class Catalog:
 
     def load(self, sample_ids: set[str]) -> None:
         """Makes their cards. Each sample is read once."""
-        new: dict[str, Answer | None] = dict.fromkeys(x for x in sample_ids if x not in self.loaded)
+        new: dict[str, SampleCards | None] = dict.fromkeys(x for x in sample_ids if x not in self.loaded)
         for sample in self.read(list(new)) if new else ():
             rules = self._by_task.get(None, []) + self._by_task.get(sample.task, [])
-            new[sample.sample_id] = Answer.of(sample, rules)
+            new[sample.sample_id] = SampleCards.of(sample, rules)
         for sample_id, answer in new.items():
             self.loaded.setdefault(sample_id, answer)  # another thread may have been quicker
 

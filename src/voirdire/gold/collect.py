@@ -11,7 +11,7 @@ from voirdire.errors import InputError
 from voirdire.gold.catalog import Catalog
 from voirdire.gold.history import LabelHistory
 from voirdire.gold.labels import Label, read_labels, without_replaced
-from voirdire.gold.store import Item, open_gold
+from voirdire.gold.store import DrawnAnswer, open_gold
 from voirdire.settings.project import GoldFile, Project
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Gold:
+    """All labels of a project, and what is known of how their answers were drawn."""
+
     labels: list[Label] = field(default_factory=list)
     reach: list[str] = field(default_factory=list)
     """The answers that had a chance to be labelled. Empty if all had."""
@@ -52,16 +54,16 @@ def collect_gold(project: Project, catalog: Catalog) -> Gold:
 
 def _imported(file: GoldFile, history: LabelHistory, encoding: str | None) -> list[Label]:
     labels = read_labels(file.path, file.rater, history, encoding, lasting=True)
-    given = [label for label in labels if label.value is not None]
-    weights = {label.sample_id: label.weight for label in given if label.weight}
-    answers = {label.sample_id for label in given}
+    valued = [label for label in labels if label.value is not None]
+    weights = {label.sample_id: label.weight for label in valued if label.weight}
+    answers = {label.sample_id for label in valued}
     for sample_id in sorted(answers - weights.keys()) if weights else ():
         raise InputError(f"{file.path}: {sample_id!r} has no weight, though other samples have one.")
     if not weights and file.sampling == "uniform":
         weights = dict.fromkeys(answers, 1.0)
     # Weights may be on any scale. Scaled to the number of answers, they are inverse probabilities.
     total = sum(weights.values())
-    for label in given if weights else ():
+    for label in valued if weights else ():
         label.weight = weights[label.sample_id] * history.catalog.samples.height / total
     return labels
 
@@ -70,24 +72,24 @@ def own_labels(history: LabelHistory) -> tuple[list[Label], int]:
     """Those of the project's own labels that have a card, without weights. And how many have none."""
     current, strata = history.current(), {item.sample_id: item.stratum for item in history.items}
     labels = []
-    for card_and_rater, given in (current.valid | current.stale).items():
-        rule, stale = card_and_rater[0].rule, card_and_rater in current.stale
-        level = rule.scale.by_value.get(given.value or "")
+    for (card, rater), stored in (current.valid | current.stale).items():
+        rule, stale = card.rule, (card, rater) in current.stale
+        level = rule.scale.by_value.get(stored.value or "")
         labels.append(
             Label(
-                given.sample_id,
+                stored.sample_id,
                 rule.id,
                 rule.criterion,
-                given.rater,
-                given.value,
+                rater,
+                stored.value,
                 level.score if level else None,
                 level.passes if level else None,
-                given.asked.seal if stale else rule.digest,
-                source="drawn" if given.sample_id in strata else "imported",
-                stratum=strata.get(given.sample_id),
+                stored.version.seal if stale else rule.digest,
+                source="drawn" if stored.sample_id in strata else "imported",
+                stratum=strata.get(stored.sample_id),
                 stale=stale,
-                after_reveal=given.after_reveal,
-                note=given.note,
+                after_reveal=stored.after_reveal,
+                note=stored.note,
             )
         )
     return labels, current.astray
@@ -110,7 +112,7 @@ def _own(project: Project, history: LabelHistory) -> Gold:
     return gold
 
 
-def progress(items: Iterable[Item], labelled: set[str]) -> dict[int, float]:
+def progress(items: Iterable[DrawnAnswer], labelled: set[str]) -> dict[int, float]:
     """The share of each draw that is labelled. The order is shuffled, so a part is a sample too."""
     drawn, done = Counter[int](), Counter[int]()
     for item in items:
@@ -124,7 +126,7 @@ def page_order(sample_id: str) -> float:
     return stable_random("labelling", sample_id)
 
 
-def skipped(items: Iterable[Item], seen: set[str]) -> list[str]:
+def skipped(items: Iterable[DrawnAnswer], seen: set[str]) -> list[str]:
     """In each draw, the unlabelled answers before the last labelled one, in the order that has fewer."""
     found: list[str] = []
     for _, own in groupby(items, lambda item: item.draw):

@@ -25,6 +25,8 @@ POOL = f"""
 
 @dataclass(frozen=True)
 class Drawn:
+    """The counts that one draw reports."""
+
     answers: int
     disputed: int
     labels: int

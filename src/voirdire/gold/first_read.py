@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 
 class FirstRead:
+    """The rules and texts as they were when a gold file was first read."""
+
     def __init__(self, path: Path, sample_ids: set[str], history: LabelHistory) -> None:
         self._path, self._catalog = path, history.catalog
         self._catalog.load(sample_ids)

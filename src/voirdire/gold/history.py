@@ -4,25 +4,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from voirdire.errors import VoirdireError
-from voirdire.gold.card import Asked, Card, shown_by
+from voirdire.gold.card import Card, CardVersion, shown_by
 from voirdire.gold.catalog import Catalog, catalog_of
 from voirdire.gold.raters import Spellings
-from voirdire.gold.store import Given, open_gold
+from voirdire.gold.store import StoredLabel, open_gold
 from voirdire.store.output import Output
 from voirdire.store.results import Results
 
 _EARLIER_HASH = 8
 """How much of a sample's `_content` the sheets of the first format hold."""
 CardAndRater = tuple[Card, str]
-"""A card and a labeller."""
 
 
 @dataclass
 class CurrentLabels:
     """Each labeller's newest label on each card."""
 
-    valid: dict[CardAndRater, Given] = field(default_factory=dict)
-    stale: dict[CardAndRater, Given] = field(default_factory=dict)
+    valid: dict[CardAndRater, StoredLabel] = field(default_factory=dict)
+    stale: dict[CardAndRater, StoredLabel] = field(default_factory=dict)
     """Given when the card showed something else, and not given again."""
     astray: int = 0
     """How many labels have no card at all."""
@@ -33,18 +32,18 @@ class LabelHistory:
 
     def __init__(self, out: Output, catalog: Catalog) -> None:
         self.catalog, self.out = catalog, out
-        self.items, given, self._reveals, self._earlier = [], [], [], {}
+        self.items, stored, self._reveals, self._earlier = [], [], [], {}
         earlier_ids: set[str] = set()
         if out.gold.exists():
             with open_gold(out.gold) as store:
-                self.items, given, self._reveals = store.items(), store.given(), store.reveals()
+                self.items, stored, self._reveals = store.items(), store.all_labels(), store.reveals()
                 earlier_ids, self._earlier = store.earlier_answers(), store.earlier_columns()
         self.spelled = Spellings()
-        self.given = [replace(label, rater=self.spelled(label.rater)) for label in given]
-        catalog.load(earlier_ids | {label.sample_id for label in given})
+        self.labels = [replace(label, rater=self.spelled(label.rater)) for label in stored]
+        catalog.load(earlier_ids | {label.sample_id for label in stored})
         self._remember(earlier_ids)
 
-    def expect(self, rows: list[Asked]) -> None:
+    def expect(self, rows: list[CardVersion]) -> None:
         """Call it before placing the rows of a file."""
         self.catalog.load({row.sample_id for row in rows})
         self._remember({row.sample_id for row in rows if len(row.content) == _EARLIER_HASH})
@@ -71,51 +70,51 @@ class LabelHistory:
                 store.add_earlier_columns(new)
             self._earlier |= new
 
-    def place(self, asked: Asked) -> tuple[list[Card], bool]:
+    def place(self, version: CardVersion) -> tuple[list[Card], bool]:
         """The cards that show what was asked, and True. Or else the card that took its place, if any."""
-        answer = self.catalog.loaded.get(asked.sample_id)
+        answer = self.catalog.loaded.get(version.sample_id)
         if not answer:
             return [], False
-        worded = [card for card in answer.cards if card.rule.digest == asked.rule_hash]
-        same = [card for card in answer.cards if card.content == asked.content] if asked.content else worded
-        if not same and (then := self._earlier.get((asked.sample_id, asked.content[:_EARLIER_HASH]))):
+        worded = [card for card in answer.cards if card.rule.digest == version.rule_hash]
+        same = (
+            [card for card in answer.cards if card.content == version.content] if version.content else worded
+        )
+        if not same and (then := self._earlier.get((version.sample_id, version.content[:_EARLIER_HASH]))):
             same = [c for c in worded if shown_by(c.rule, then) == shown_by(c.rule, answer.columns)]
         if same:
-            return _named(same, asked) or same, True
-        heirs = _named(worded, asked) or worded or _named(answer.cards, asked)
+            return _named(same, version) or same, True
+        heirs = _named(worded, version) or worded or _named(answer.cards, version)
         return [card for card in heirs[:1] if card.applies], False
 
     def current(self) -> CurrentLabels:
         found, astray = CurrentLabels(), set()
-        for label in (x for x in self.given if not x.undone):
-            cards, same = self.place(label.asked)
+        for label in (x for x in self.labels if not x.undone):
+            cards, same = self.place(label.version)
             for card in cards:
                 known = same and (label.value is None or label.value in card.rule.scale.by_value)
                 (found.valid if known else found.stale)[card, label.rater] = label
             if not cards:
                 astray.add((label.sample_id, label.criterion, label.rater))
-        found.stale = {
-            card_and_rater: label
-            for card_and_rater, label in found.stale.items()
-            if card_and_rater not in found.valid
-        }
+        found.stale = {key: label for key, label in found.stale.items() if key not in found.valid}
         found.astray = len(astray)
         return found
 
-    def shown(self, asked: Asked) -> list[Card]:
+    def shown(self, version: CardVersion) -> list[Card]:
         """The cards that still show what was asked."""
-        cards, same = self.place(asked)
+        cards, same = self.place(version)
         return cards if same else []
 
     def revealed(self) -> set[CardAndRater]:
-        return {(card, self.spelled(rater)) for rater, asked in self._reveals for card in self.shown(asked)}
+        return {
+            (card, self.spelled(rater)) for rater, version in self._reveals for card in self.shown(version)
+        }
 
 
-def _named(cards: list[Card], asked: Asked) -> list[Card]:
-    return [card for card in cards if card.rule.criterion.casefold() == asked.criterion.casefold()]
+def _named(cards: list[Card], version: CardVersion) -> list[Card]:
+    return [card for card in cards if card.rule.criterion.casefold() == version.criterion.casefold()]
 
 
-def succeeding(earlier: Given | None, label: Given, revealed: bool) -> Given | None:
+def label_after(earlier: StoredLabel | None, label: StoredLabel, revealed: bool) -> StoredLabel | None:
     """The label as it is to be stored after the `earlier` one, or None if it says nothing new."""
     if not earlier or earlier.value != label.value:
         return replace(label, after_reveal=revealed)

@@ -10,8 +10,8 @@ from voirdire.errors import InputError
 from voirdire.gold.card import Card, CardId, shown_by
 from voirdire.gold.catalog import Catalog, catalog_of
 from voirdire.gold.collect import own_labels, page_order
-from voirdire.gold.history import LabelHistory, succeeding
-from voirdire.gold.store import Given, open_gold
+from voirdire.gold.history import CardAndRater, LabelHistory, label_after
+from voirdire.gold.store import StoredLabel, open_gold
 from voirdire.rubric.rule import text_about
 from voirdire.store.output import Output
 from voirdire.store.results import Results
@@ -57,7 +57,7 @@ class Deck:
         stale: bool,
         was_stale: Collection[CardId] = (),
     ) -> None:
-        self.results, self.rater, self._labels = results, history.spelled(rater), history
+        self.results, self.rater, self._history = results, history.spelled(rater), history
         current = history.current()
         own = {card: label for (card, name), label in current.valid.items() if name == self.rater}
         self.revealed = {card for card, name in history.revealed() if name == self.rater}
@@ -68,20 +68,18 @@ class Deck:
         self.cards = {card.key: card for card in self._shuffled(cards)}
         self.given = {key: own[card] for key, card in self.cards.items() if card in own}
 
-    def _stale_in_file(self, valid: Collection[tuple[Card, str]]) -> list[Card]:
+    def _stale_in_file(self, valid: Collection[CardAndRater]) -> list[Card]:
         rows = self.results.rows("SELECT sample_id, rule, rater FROM gold WHERE stale AND source = 'file'")
-        self._labels.catalog.load(ids := {row["sample_id"] for row in rows})
-        cards = {card.cell: card for card in self._labels.catalog.cards(ids)}
-        cards_and_raters = [
-            (cards[row["sample_id"], row["rule"]], self._labels.spelled(row["rater"])) for row in rows
-        ]
-        return [card for card, rater in cards_and_raters if card.applies and (card, rater) not in valid]
+        self._history.catalog.load(ids := {row["sample_id"] for row in rows})
+        cards = {card.cell: card for card in self._history.catalog.cards(ids)}
+        stale = [(cards[row["sample_id"], row["rule"]], self._history.spelled(row["rater"])) for row in rows]
+        return [card for card, rater in stale if card.applies and (card, rater) not in valid]
 
     def _shuffled(self, cards: Iterable[Card]) -> list[Card]:
         """Answer by answer, across all draws, and the same for all labellers."""
         wanted = set(cards)
         ids = sorted({card.sample_id for card in wanted}, key=page_order)
-        return [card for card in self._labels.catalog.cards(ids) if card in wanted]
+        return [card for card in self._history.catalog.cards(ids) if card in wanted]
 
     def next(self) -> Card | None:
         return next((card for key, card in self.cards.items() if key not in self.given), None)
@@ -103,11 +101,11 @@ class Deck:
             if earlier.value != value:
                 raise Overtaken
             note = joined(earlier.note, note)
-        label = Given(*card.asked, self.rater, value, note or None)
+        label = StoredLabel(*card.version, self.rater, value, note or None)
         undone = None if earlier else self.taken_back(card)
         blind = undone and undone.value == value and not undone.after_reveal
-        if new := succeeding(earlier, label, card in self.revealed and not blind):
-            with open_gold(self._labels.out.gold) as store:
+        if new := label_after(earlier, label, card in self.revealed and not blind):
+            with open_gold(self._history.out.gold) as store:
                 store.add_label(new)
 
     def undo(self, shown: Card | None) -> Card | None:
@@ -120,22 +118,22 @@ class Deck:
             shown if shown and (shown.key in self.given or shown in self.revealed) else self.cards.get(newest)
         )
         if card and (label := self.given.get(card.key)):
-            with open_gold(self._labels.out.gold) as store:
+            with open_gold(self._history.out.gold) as store:
                 store.undo(label)
                 if card in self.revealed and not label.after_reveal:
                     # Going back to an earlier opinion is a change too.
                     store.mark_changed(
-                        x for x in self._history(card) if x.value != label.value and not x.undone
+                        x for x in self._labels_on(card) if x.value != label.value and not x.undone
                     )
         return card
 
-    def _history(self, card: Card) -> list[Given]:
-        own = (x for x in self._labels.given if (x.rater, x.sample_id) == (self.rater, card.sample_id))
-        return [label for label in own if card in self._labels.shown(label.asked)]
+    def _labels_on(self, card: Card) -> list[StoredLabel]:
+        own = (x for x in self._history.labels if (x.rater, x.sample_id) == (self.rater, card.sample_id))
+        return [label for label in own if card in self._history.shown(label.version)]
 
-    def taken_back(self, card: Card) -> Given | None:
+    def taken_back(self, card: Card) -> StoredLabel | None:
         """The card's label that was undone last, unless it got another since."""
-        return next(takewhile(lambda label: label.undone, reversed(self._history(card))), None)
+        return next(takewhile(lambda label: label.undone, reversed(self._labels_on(card))), None)
 
     def finished(self) -> list[Card]:
         """Those of the answers that have a label on every card. Only their verdicts may be shown."""
@@ -143,8 +141,8 @@ class Deck:
         return [card for card in self.cards.values() if card.sample_id not in waiting]
 
     def reveal(self) -> None:
-        with open_gold(self._labels.out.gold) as store:
-            store.reveal(self.rater, [card.asked for card in self.finished()])
+        with open_gold(self._history.out.gold) as store:
+            store.reveal(self.rater, [card.version for card in self.finished()])
 
     @property
     def all_revealed(self) -> bool:

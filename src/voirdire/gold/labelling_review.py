@@ -5,13 +5,15 @@ from typing import Any
 
 from voirdire.gold.card import Card
 from voirdire.gold.labelling import Deck
-from voirdire.gold.store import Given
+from voirdire.gold.store import StoredLabel
 
 
 @dataclass
 class ReviewedCard:
+    """A labelled card, beside what the judges said."""
+
     card: Card
-    label: Given
+    label: StoredLabel
     panel: str | None
     votes: list[str]
 
@@ -20,7 +22,7 @@ class ReviewedCard:
         return any(value != self.label.value for value in self.votes) or self.label.value is None
 
 
-def comparisons(deck: Deck) -> list[ReviewedCard]:
+def reviewed_cards(deck: Deck) -> list[ReviewedCard]:
     """Those on which the whole panel's verdict differs come first."""
     shown = [card for card in deck.finished() if card in deck.revealed]
     rows: list[dict[str, Any]] = deck.results.rows(

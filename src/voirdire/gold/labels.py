@@ -8,7 +8,7 @@ from pathlib import Path
 
 from voirdire.errors import InputError, listed, nearest
 from voirdire.files.rows import column_name
-from voirdire.gold.card import Asked
+from voirdire.gold.card import CardVersion
 from voirdire.gold.first_read import FirstRead
 from voirdire.gold.history import LabelHistory
 from voirdire.ratings.match import is_empty, level_of
@@ -70,7 +70,7 @@ def read_labels(
         if row.value is None:
             continue
         if row.rule:
-            cards, same = history.place(_asked(row, row.sample_id))
+            cards, same = history.place(_version(row, row.sample_id))
             found = [_label(row, card.rule, where, stale=not same) for card in cards]
         elif first and first.knows(task, row.criterion):
             rule = first.rule(row.sample_id, task, row.criterion)
@@ -104,24 +104,26 @@ def without_replaced(labels: list[Label]) -> list[Label]:
     """One for each answer, rule and rater: the last, except that no stale one replaces a valid one."""
     kept: dict[tuple[str, str, str], Label] = {}
     for label in labels:
-        card_and_rater = label.sample_id, label.rule, label.rater
-        if card_and_rater not in kept or kept[card_and_rater].stale or not label.stale:
-            kept[card_and_rater] = label
+        key = label.sample_id, label.rule, label.rater
+        if key not in kept or kept[key].stale or not label.stale:
+            kept[key] = label
     return list(kept.values())
 
 
-def _asked(row: Rating, sample_id: str) -> Asked:
-    return Asked.unsealed(sample_id, row.criterion, row.rule or "")
+def _version(row: Rating, sample_id: str) -> CardVersion:
+    return CardVersion.unsealed(sample_id, row.criterion, row.rule or "")
 
 
 def _identify(sealed: list[Rating], history: LabelHistory) -> None:
     """A sheet may have `item-N` in place of an id. Where that is also an id, the row's hash decides."""
     aliases = {item.alias: item.sample_id for item in history.items}
     aliased = [(row, aliases[row.sample_id]) for row in sealed if row.sample_id in aliases]
-    history.expect([_asked(row, row.sample_id) for row in sealed] + [_asked(*pair) for pair in aliased])
+    history.expect([_version(row, row.sample_id) for row in sealed] + [_version(*pair) for pair in aliased])
     for row, drawn in aliased:
         is_id = history.catalog.loaded[row.sample_id]
-        if not is_id or (history.shown(_asked(row, drawn)) and not history.shown(_asked(row, row.sample_id))):
+        if not is_id or (
+            history.shown(_version(row, drawn)) and not history.shown(_version(row, row.sample_id))
+        ):
             row.sample_id = drawn
 
 

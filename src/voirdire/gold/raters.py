@@ -23,7 +23,7 @@ def rater_name(text: str, judges: Iterable[str]) -> str:
 
 
 class Spellings:
-    """Gives each name as it was spelled first."""
+    """A function from a rater's name to its first spelling."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self._first: dict[str, str] = {}

@@ -10,13 +10,13 @@ import polars as pl
 from voirdire.errors import InputError
 from voirdire.files.columns import TEXTS
 from voirdire.files.rows import cell_text
-from voirdire.gold.card import Asked, best_level, shown_by
+from voirdire.gold.card import CardVersion, best_level, shown_by
 from voirdire.gold.catalog import catalog_of
-from voirdire.gold.history import LabelHistory, succeeding
+from voirdire.gold.history import LabelHistory, label_after
 from voirdire.gold.labelling import drawn_cards
 from voirdire.gold.labels import Label, read_labels
 from voirdire.gold.raters import rater_name
-from voirdire.gold.store import Given, open_gold
+from voirdire.gold.store import StoredLabel, open_gold
 from voirdire.rubric.rule import text_about
 from voirdire.settings.project import Project
 from voirdire.store.results import Results
@@ -46,7 +46,7 @@ def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
             | {"rule": text_about(sample, rule.text, rule.fills), "options": " / ".join(rule.options)}
             | ({"best": best} if (best := best_level(rule)) else {})
             | {"value": label and (label.value or "unsure"), "note": label and label.note}
-            | {"rule_hash": card.asked.seal}
+            | {"rule_hash": card.version.seal}
         )
     sheet = pl.DataFrame(rows, infer_schema_length=None).cast(pl.String)
     return sheet.select(pl.exclude(_LAST), *(name for name in _LAST if name in sheet.columns))
@@ -77,11 +77,11 @@ def import_sheet(project: Project, path: Path, rater: str | None) -> int:
     for label in labels:
         label.rater = rater or label.rater
     new, replaced = _new([label for label in labels if not label.stale], history)
-    stale = [_as_given(label) for label in labels if label.stale]
-    stored = {(x.asked, x.rater, x.value, x.note) for x in history.given if not x.undone}
+    stale = [_as_stored(label) for label in labels if label.stale]
+    stored = {(x.version, x.rater, x.value, x.note) for x in history.labels if not x.undone}
     with open_gold(project.out.gold) as store:
-        for given in new + [x for x in stale if (x.asked, x.rater, x.value, x.note) not in stored]:
-            store.add_label(given)
+        for each in new + [x for x in stale if (x.version, x.rater, x.value, x.note) not in stored]:
+            store.add_label(each)
     if replaced:
         log.warning(f"{replaced:,} labels replace others that the same rater gave before.")
     if stale:
@@ -92,12 +92,12 @@ def import_sheet(project: Project, path: Path, rater: str | None) -> int:
     return len(new)
 
 
-def _as_given(stale: Label) -> Given:
-    asked = Asked.unsealed(stale.sample_id, stale.criterion, stale.rule_hash)
-    return Given(*asked, stale.rater, stale.value, stale.note)
+def _as_stored(stale: Label) -> StoredLabel:
+    version = CardVersion.unsealed(stale.sample_id, stale.criterion, stale.rule_hash)
+    return StoredLabel(*version, stale.rater, stale.value, stale.note)
 
 
-def _new(labels: list[Label], history: LabelHistory) -> tuple[list[Given], int]:
+def _new(labels: list[Label], history: LabelHistory) -> tuple[list[StoredLabel], int]:
     """Those that say something new, and how many change a value. An empty note keeps the earlier one."""
     cards = {card.cell: card for card in history.catalog.cards({label.sample_id for label in labels})}
     valid, revealed = history.current().valid, history.revealed()
@@ -106,8 +106,8 @@ def _new(labels: list[Label], history: LabelHistory) -> tuple[list[Given], int]:
         card = cards[label.sample_id, label.rule]
         earlier = valid.get((card, label.rater))
         note = label.note or (earlier.note if earlier else None)
-        said = Given(*card.asked, label.rater, label.value, note)
-        if given := succeeding(earlier, said, (card, label.rater) in revealed):
-            new.append(given)
-            replaced += bool(earlier and earlier.value != given.value)
+        said = StoredLabel(*card.version, label.rater, label.value, note)
+        if later := label_after(earlier, said, (card, label.rater) in revealed):
+            new.append(later)
+            replaced += bool(earlier and earlier.value != later.value)
     return new, replaced

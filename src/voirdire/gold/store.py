@@ -8,14 +8,16 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from voirdire.gold.card import Asked
+from voirdire.gold.card import CardVersion
 from voirdire.store.sqlite import explained, open_migrated
 
-Earlier = dict[tuple[str, str], dict[str, str]]
+EarlierColumns = dict[tuple[str, str], dict[str, str]]
 """For a sample's id and the start of its `_content`, the hash of each column."""
 
 
-class Item(NamedTuple):
+class DrawnAnswer(NamedTuple):
+    """A row of the table `items`: an answer that was drawn for labelling."""
+
     place: int
     sample_id: str
     draw: int
@@ -28,7 +30,9 @@ class Item(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Given:
+class StoredLabel:
+    """A row of the table `labels`: what a rater said of one version of a card."""
+
     sample_id: str
     criterion: str
     rule_hash: str
@@ -41,11 +45,13 @@ class Given:
     id: int = 0
 
     @property
-    def asked(self) -> Asked:
-        return Asked(self.sample_id, self.criterion, self.rule_hash, self.content)
+    def version(self) -> CardVersion:
+        return CardVersion(self.sample_id, self.criterion, self.rule_hash, self.content)
 
 
 class GoldStore:
+    """The queries on an open `gold.sqlite`."""
+
     def __init__(self, db: Connection) -> None:
         self._db = db
 
@@ -60,8 +66,8 @@ class GoldStore:
         self._db.executemany(f"INSERT INTO chances VALUES (?, {draw}, ?)", chances)
         self._db.executemany(f"INSERT INTO items (sample_id, draw, stratum) VALUES (?, {draw}, ?)", picked)
 
-    def items(self) -> list[Item]:
-        return [Item(*row) for row in self._db.execute("SELECT * FROM items ORDER BY place")]
+    def items(self) -> list[DrawnAnswer]:
+        return [DrawnAnswer(*row) for row in self._db.execute("SELECT * FROM items ORDER BY place")]
 
     def chances(self) -> list[tuple[str, int, float]]:
         """Of the drawn answers, in every draw."""
@@ -72,20 +78,20 @@ class GoldStore:
         query = f"SELECT DISTINCT sample_id FROM chances WHERE draw IN ({','.join('?' * len(draws))})"
         return [sample_id for (sample_id,) in self._db.execute(query, draws)]
 
-    def given(self) -> list[Given]:
+    def all_labels(self) -> list[StoredLabel]:
         """Every label that was ever given, oldest first."""
         rows = self._db.execute(
             """SELECT sample_id, criterion, rule_hash, content, rater, value, note, after_reveal, undone, id
                FROM labels ORDER BY id"""
         )
-        return [Given(*row[:7], bool(row[7]), bool(row[8]), row[9]) for row in rows]  # type: ignore[call-arg]
+        return [StoredLabel(*row[:7], bool(row[7]), bool(row[8]), row[9]) for row in rows]  # type: ignore[call-arg]
 
-    def labels(self) -> list[Given]:
-        """Each rater's newest label for each thing that was asked, oldest first."""
-        newest = {(label.asked, label.rater): label for label in self.given() if not label.undone}
+    def labels(self) -> list[StoredLabel]:
+        """Each rater's newest label for each version of a card, oldest first."""
+        newest = {(label.version, label.rater): label for label in self.all_labels() if not label.undone}
         return sorted(newest.values(), key=lambda label: label.id)
 
-    def add_label(self, label: Given) -> None:
+    def add_label(self, label: StoredLabel) -> None:
         self._db.execute(
             """INSERT INTO labels
                    (sample_id, criterion, rater, value, note, rule_hash, content, created, after_reveal)
@@ -94,28 +100,30 @@ class GoldStore:
             vars(label),
         )
 
-    def undo(self, label: Given) -> None:
+    def undo(self, label: StoredLabel) -> None:
         self._db.execute("UPDATE labels SET undone = 1 WHERE id = ?", [label.id])
 
-    def mark_changed(self, labels: Iterable[Given]) -> None:
+    def mark_changed(self, labels: Iterable[StoredLabel]) -> None:
         self._db.executemany("UPDATE labels SET after_reveal = 1 WHERE id = ?", [(x.id,) for x in labels])
 
-    def reveals(self) -> list[tuple[str, Asked]]:
+    def reveals(self) -> list[tuple[str, CardVersion]]:
         """Who has seen the judges' verdicts on what."""
-        return [(rater, Asked(*asked)) for rater, *asked in self._db.execute("SELECT * FROM revealed_cards")]
+        return [
+            (rater, CardVersion(*card)) for rater, *card in self._db.execute("SELECT * FROM revealed_cards")
+        ]
 
-    def reveal(self, rater: str, cards: Iterable[Asked]) -> None:
-        rows = [(rater, *asked) for asked in cards]
+    def reveal(self, rater: str, cards: Iterable[CardVersion]) -> None:
+        rows = [(rater, *card) for card in cards]
         self._db.executemany("INSERT OR IGNORE INTO revealed_cards VALUES (?, ?, ?, ?, ?)", rows)
 
     def earlier_answers(self) -> set[str]:
         """Those that were drawn or labelled under the first format."""
         return {sample_id for (sample_id,) in self._db.execute("SELECT * FROM earlier_answers")}
 
-    def earlier_columns(self) -> Earlier:
+    def earlier_columns(self) -> EarlierColumns:
         return {row[:2]: json.loads(row[2]) for row in self._db.execute("SELECT * FROM earlier_columns")}
 
-    def add_earlier_columns(self, found: Earlier) -> None:
+    def add_earlier_columns(self, found: EarlierColumns) -> None:
         rows = [(*key, json.dumps(columns)) for key, columns in found.items()]
         self._db.executemany("INSERT OR IGNORE INTO earlier_columns VALUES (?, ?, ?)", rows)
 

@@ -9,6 +9,8 @@ from voirdire.judging.protocol import Question, Skipped
 
 @dataclass(slots=True)
 class Request:
+    """One question as an engine sends it."""
+
     question: Question
     parts: tuple[str, ...]
     """The prompt, from most shared to least: instructions, source, answer, criterion."""
@@ -25,6 +27,8 @@ class Request:
 
 
 class Engine(Protocol):
+    """A model that takes one request and gives one raw reply."""
+
     identity: dict[str, Any]
     """All about the judge that can change a verdict."""
     max_tokens: int | None

@@ -1,4 +1,4 @@
-"""From samples to judgments: one question or several for each, and their outcomes as one row."""
+"""Judgments: the questions that each takes, and their outcomes as one row."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice

@@ -65,7 +65,7 @@ def _variables(prompt: str | None, templates: Templates) -> set[str]:
 
 
 class Prompter:
-    """Renders each part once, however many questions share it."""
+    """The builder of one judge's prompts. It renders each part once, however many questions share it."""
 
     def __init__(self, templates: Templates, own: str | None, one_token: bool) -> None:
         self.templates, self.one_token = templates, one_token

@@ -26,6 +26,8 @@ class Question:
 
 @dataclass(slots=True)
 class Rated:
+    """An outcome with a verdict."""
+
     value: str
     reasoning: str | None = None
     quote: str | None = None
@@ -46,7 +48,7 @@ class Rated:
 
 @dataclass(slots=True)
 class Unrated:
-    """It has no score, so that nothing can average it."""
+    """An outcome that failed. It has no score, so that nothing can average it."""
 
     cause: str
     detail: str
@@ -57,7 +59,7 @@ class Unrated:
 
 @dataclass(slots=True)
 class Skipped:
-    """Not applicable or not needed, and outside coverage."""
+    """An outcome that is not applicable or not needed, and outside coverage."""
 
     cause: str
     detail: str
@@ -82,6 +84,8 @@ Tick = Callable[[int], None]
 
 
 class Provider(Protocol):
+    """Anything that answers questions: a model, a heuristic, a ratings file or the checks."""
+
     def splits(self, rule: Rule) -> bool:
         """Whether a per-sentence rule is put to it sentence by sentence."""
 

@@ -43,7 +43,9 @@ def _head(chain: deque[Job]) -> Job:
 
 
 class CallQueue:
-    """The first call with a source, and the first with an answer, lead; the others follow.
+    """The jobs that wait for a call.
+
+    The first call with a source, and the first with an answer, lead; the others follow.
 
     A follower waits until its leader has been tried, and is then sent before any new leader, while
     the prefix is still in the server's cache. Leaders of other sources fill the slots meanwhile.

@@ -1,4 +1,4 @@
-"""From a raw reply to an outcome. It is pure, and it never guesses."""
+"""The parser that turns a raw reply into an outcome. It is pure, and it never guesses."""
 
 import json
 import re

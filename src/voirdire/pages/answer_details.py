@@ -52,8 +52,8 @@ def in_reading_order(columns: Iterable[str]) -> list[str]:
 
 
 @dataclass
-class Ruling:
-    """One criterion of one answer."""
+class RuleDetails:
+    """One rule, and all that was said of one answer under it."""
 
     rule: Row
     judgments: list[Row] = field(default_factory=list)
@@ -63,9 +63,11 @@ class Ruling:
 
 @dataclass
 class AnswerDetails:
+    """All that the page of one answer shows."""
+
     sample: Row
     scores: list[Row]
-    rulings: list[Ruling]
+    by_rule: list[RuleDetails]
     texts: dict[str, list[Piece]]
     quotes: int
 
@@ -86,25 +88,23 @@ def answer_details(results: Results, ids: Sequence[str] | None = None) -> Iterat
 
 
 def _details(sample: Row, rules: dict[str, Row], parts: dict[str, list[Row]]) -> AnswerDetails:
-    rulings: dict[str, Ruling] = {}
+    by_rule: dict[str, RuleDetails] = {}
     for name in ("judgments", "verdicts", "gold"):
         for row in parts[name]:
             if rule := rules.get(row["rule"]):
-                getattr(rulings.setdefault(row["rule"], Ruling(rule)), name).append(row)
-    ordered = sorted(rulings.values(), key=lambda ruling: ruling.rule["position"])
+                getattr(by_rule.setdefault(row["rule"], RuleDetails(rule)), name).append(row)
+    ordered = sorted(by_rule.values(), key=lambda each: each.rule["position"])
     spans: dict[str, dict[tuple[int, int], int]] = {}
-    for ruling in ordered:
-        text = text_about(sample, ruling.rule["rule_text"], ruling.rule.get("fills"))
-        ruling.rule = ruling.rule | {"rule_text": text}
-        for judgment in ruling.judgments:
+    for each in ordered:
+        text = text_about(sample, each.rule["rule_text"], each.rule.get("fills"))
+        each.rule = each.rule | {"rule_text": text}
+        for judgment in each.judgments:
             judgment["mark"] = None
             if judgment["quote_start"] is not None:
                 number = sum(map(len, spans.values())) + 1
-                own = spans.setdefault(ruling.rule["quote_from"], {})
+                own = spans.setdefault(each.rule["quote_from"], {})
                 judgment["mark"] = own.setdefault((judgment["quote_start"], judgment["quote_end"]), number)
-    shown = in_reading_order(
-        [*_READING_ORDER, *(name for ruling in ordered for name in ruling.rule["shows"])]
-    )
+    shown = in_reading_order([*_READING_ORDER, *(name for each in ordered for name in each.rule["shows"])])
     texts = {n: pieces(str(sample[n]), spans.get(n, {})) for n in shown if sample.get(n) is not None}
     return AnswerDetails(sample, parts["scores"], ordered, texts, sum(map(len, spans.values())))
 

@@ -16,6 +16,8 @@ _SOME = "sample_id IN (SELECT unnest(?::VARCHAR[]))"
 
 
 class Filters(BaseModel):
+    """The query parameters of a list."""
+
     q: str = Field("", max_length=500)
     model: str = ""
     task: str = ""

@@ -10,6 +10,8 @@ from voirdire.store.results import Results
 
 @dataclass
 class Page:
+    """Some rows of a query, and where they stand among all."""
+
     rows: list[Row]
     total: int
     number: int

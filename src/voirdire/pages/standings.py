@@ -57,6 +57,8 @@ def grades(results: Results, scales_only: bool = True) -> dict[str, dict[str, li
 
 @dataclass
 class HeatMap:
+    """The scores of one page of models on one page of tasks."""
+
     models: Page
     tasks: Page
     cells: dict[tuple[str, str], Row]

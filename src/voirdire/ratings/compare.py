@@ -1,4 +1,4 @@
-"""The statistics of gathered ratings."""
+"""`compare`: agreement, validation and rankings from ratings files."""
 
 import logging
 from collections import Counter
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Comparison:
+    """What `compare` finds about the raters of some files."""
+
     agreement: list[Row] = field(default_factory=list)
     validation: list[Row] = field(default_factory=list)
     rank_agreement: list[Row] = field(default_factory=list)

@@ -25,6 +25,8 @@ _CONTENT = [name for of in ("model", "context", "question", "answer") for name i
 
 @dataclass
 class Gathered:
+    """The ratings of several files, under common sample ids."""
+
     ratings: list[Rating] = field(default_factory=list)
     about: dict[str, tuple[str, str]] = field(default_factory=dict)
     """Each sample's model and task, where the files name them."""

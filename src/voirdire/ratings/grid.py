@@ -19,6 +19,8 @@ among levels can still agree that they all fail, or all pass."""
 
 @dataclass
 class Grid:
+    """The ratings on one criterion or group, as a matrix of items by raters."""
+
     name: str
     scope: str
     levels: Sequence[Level]

@@ -33,6 +33,8 @@ RatingId = tuple[str, str]
 
 @dataclass(slots=True)
 class Rating:
+    """What one rater said of one sample on one criterion."""
+
     sample_id: str
     criterion: str
     rater: str
@@ -47,6 +49,8 @@ class Rating:
 
 @dataclass
 class Ratings:
+    """The ratings of one file."""
+
     path: Path
     rows: list[Rating] = field(default_factory=list)
 
@@ -61,6 +65,8 @@ class Ratings:
 
 @dataclass(frozen=True)
 class Column:
+    """A column that holds ratings, and whose they are if its header says so."""
+
     header: str
     rater: str | None
     criterion: str | None

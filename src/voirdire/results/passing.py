@@ -21,7 +21,9 @@ _REASON = "voirdire_reason"
 
 
 @dataclass
-class Sorted:
+class SortedSamples:
+    """The input rows, parted into passing, rejected and undecided."""
+
     rows: dict[str, list[Row]]
     faults_left: str
 
@@ -32,7 +34,7 @@ class Sorted:
         return own if fate == "passing" else own | {_REASON: ""}
 
 
-def sort_out(results: Results) -> Sorted:
+def sort_out(results: Results) -> SortedSamples:
     fates = results.sql(script("fates"))
     found = {
         sample_id: (fate, why) for sample_id, fate, why in fates.select("sample_id", "fate", "why").rows()
@@ -49,7 +51,7 @@ def sort_out(results: Results) -> Sorted:
         used["faulty"].to_numpy(), np.nan_to_num(used["weight"].to_numpy(), nan=1), clusters
     )
     if share is None:
-        return Sorted(
+        return SortedSamples(
             rows,
             "The share of faults left among those kept is unknown: none is labelled. See "
             "`voirdire gold draw`.",
@@ -58,7 +60,7 @@ def sort_out(results: Results) -> Sorted:
         f"An estimated {share:.1%} (95% interval {low:.1%} to {high:.1%}) of those kept still have a "
         f"fault, by {used.height:,} labelled answers."
     )
-    return Sorted(rows, text + ("" if drawn.height else " They are not known to be a random sample."))
+    return SortedSamples(rows, text + ("" if drawn.height else " They are not known to be a random sample."))
 
 
 def paths_for(path: Path) -> dict[str, Path]:

@@ -15,6 +15,8 @@ _POOLED = 'criterion IN (SELECT "group" FROM criteria)'
 
 @dataclass
 class TextTable:
+    """A titled table whose cells are ready to print."""
+
     key: str
     title: str
     headers: list[str]

@@ -17,6 +17,8 @@ OTHERS = " others"
 
 @dataclass
 class Votes:
+    """All verdicts of the judges and labellers, as one grid."""
+
     judges: list[str]
     humans: list[str]
     whole: Grid

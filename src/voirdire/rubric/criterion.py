@@ -16,18 +16,24 @@ _FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "re
 
 
 class LevelEntry(Strict):
+    """One entry of a criterion's `levels`."""
+
     value: Text
     score: Number | None = Field(None, ge=0, le=1)
     means: str = ""
 
 
 class Example(Strict):
+    """An answer with its verdict, shown to judges and labellers."""
+
     answer: str
     verdict: Text
     why: str = ""
 
 
 class Criterion(Strict):
+    """One entry of a rubric's `criteria`."""
+
     id: Text
     ask: Text | None = None
     facts: list[Text] = Field([])

@@ -26,6 +26,8 @@ _GIVEN = ("question", "context", "reference")
 
 
 class Task(Strict):
+    """One entry of `tasks`: what its samples share, and its own criteria."""
+
     question: Text | None = None
     context: Text | None = None
     reference: Annotated[Text | None, BeforeValidator(cell_text)] = None
@@ -33,6 +35,8 @@ class Task(Strict):
 
 
 class RubricFile(Strict):
+    """A rubric as users write it."""
+
     language: Literal["en", "de"] = "en"
     requires: Many[Text] = Field([])
     criteria: list[Criterion] = Field([])

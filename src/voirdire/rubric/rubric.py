@@ -13,6 +13,8 @@ from voirdire.rubric.templates import Templates
 
 @dataclass
 class Rubric:
+    """All rules of a project, with the templates that word them."""
+
     rules: list[Rule]
     templates: Templates
     tasks: dict[str, dict[str, str]] = field(default_factory=dict)

@@ -22,6 +22,8 @@ _NOTHING = ("", "[]", "{}")
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """One thing to decide about an answer, with the verdicts that it allows."""
+
     criterion: str
     task: str | None
     kind: Kind

@@ -9,6 +9,8 @@ from voirdire.text.labels import folded, number, truth
 
 @dataclass(frozen=True)
 class Level:
+    """One verdict that a rule allows, with its score."""
+
     value: str
     score: float
     passes: bool
@@ -17,6 +19,8 @@ class Level:
 
 @dataclass(frozen=True)
 class Scale:
+    """The levels of one rule."""
+
     levels: tuple[Level, ...]
     binary: bool = False
 

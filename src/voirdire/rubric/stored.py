@@ -1,4 +1,4 @@
-"""Rules on their way into the table `criteria`, and back."""
+"""Rules as rows of the table `criteria`, and those rows as rules."""
 
 from dataclasses import asdict
 from typing import Any

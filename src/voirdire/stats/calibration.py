@@ -34,6 +34,8 @@ class Features:
 
 @dataclass
 class Calibration:
+    """The chosen way to combine the judges, and what it decides."""
+
     method: str
     judge: int | None
     classes: Ints

@@ -21,6 +21,8 @@ _CELL = "model", "task"
 
 @dataclass(frozen=True)
 class Corrected:
+    """A mean corrected by labels, with its interval."""
+
     score: float
     low: float
     high: float

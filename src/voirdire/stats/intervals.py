@@ -11,6 +11,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Estimate = tuple[float | None, float | None, float | None]
+"""A value, and the low and the high end of its interval."""
 
 Z, TAIL = 1.959963984540054, 0.025
 UNDEFINED: Estimate = (None, None, None)

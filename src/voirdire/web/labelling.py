@@ -14,7 +14,7 @@ from voirdire.gold.card import Card, CardId, best_level
 from voirdire.gold.catalog import catalog_of
 from voirdire.gold.history import LabelHistory
 from voirdire.gold.labelling import LONGEST_NOTE, Deck, Overtaken, has_unpublished_labels, joined
-from voirdire.gold.labelling_review import comparisons
+from voirdire.gold.labelling_review import reviewed_cards
 from voirdire.gold.raters import LONGEST_NAME, rater_name
 from voirdire.pages.answer_details import answer_details, in_reading_order
 from voirdire.pages.paging import Page
@@ -195,7 +195,7 @@ class Labelling:
         return self._review(request, self.deck(rater), page) if rater else _go("/")
 
     def _review(self, request: Request, deck: Deck, number: int, trouble: str = "") -> Response:
-        compared = comparisons(deck)
+        compared = reviewed_cards(deck)
         listed = [each for each in compared if each.differs or each.label.after_reveal]
         page = Page.nearest(len(listed), number, _REVIEWED_AT_ONCE)
         listed = listed[page.start : page.start + page.size]

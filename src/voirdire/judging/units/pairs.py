@@ -10,6 +10,8 @@ from voirdire.samples.sample import Sample
 
 
 class Pairs(Unit):
+    """Two questions for each judgment, one for each order."""
+
     def questions(self, sample: Sample, rule: Rule, provider: Provider) -> list[Question]:
         return [Question(sample, rule), Question(sample, rule, swapped=True)]
 

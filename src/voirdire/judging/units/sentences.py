@@ -11,6 +11,8 @@ from voirdire.text.sentences import sentences
 
 
 class Sentences(Unit):
+    """A question for each sentence, or one for the whole answer where the provider does not split it."""
+
     def questions(self, sample: Sample, rule: Rule, provider: Provider) -> list[Question]:
         parts = sentences(sample.answer or "") if provider.splits(rule) else ()
         return [Question(sample, rule, part) for part in parts] or [Question(sample, rule)]
