@@ -1,22 +1,24 @@
 """A card: one criterion of one answer, and the hash of what it shows a labeller."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from voirdire.digest import digest
 from voirdire.files.rows import cell_text
 from voirdire.judging.judgments import nothing_to_judge
+from voirdire.row import Row
 from voirdire.rubric.rule import Rule, text_about
-from voirdire.samples.read import Sample
+from voirdire.samples.sample import Sample
 from voirdire.text.labels import number
 
 CardId = tuple[str, str]
 """A sample's id and a rule's."""
 
 
-class Asked(NamedTuple):
-    """What a label or a reveal records of its card."""
+class CardVersion(NamedTuple):
+    """A card as it was at one time, which is what a label or a reveal records."""
 
     sample_id: str
     criterion: str
@@ -29,7 +31,7 @@ class Asked(NamedTuple):
         return f"#{self.rule_hash}-{self.content}"
 
     @classmethod
-    def unsealed(cls, sample_id: str, criterion: str, seal: str) -> "Asked":
+    def unsealed(cls, sample_id: str, criterion: str, seal: str) -> "CardVersion":
         """A rule's hash alone, as in the table `gold`, gives no content."""
         rule_hash, _, content = seal.removeprefix("#").partition("-")
         return cls(sample_id, criterion, rule_hash, content)
@@ -37,6 +39,8 @@ class Asked(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Card:
+    """One rule about one answer, as a labeller is asked it."""
+
     sample_id: str
     rule: Rule
     content: str
@@ -49,8 +53,8 @@ class Card:
         return self.sample_id, self.rule.id
 
     @property
-    def asked(self) -> Asked:
-        return Asked(self.sample_id, self.rule.criterion, self.rule.digest, self.content)
+    def version(self) -> CardVersion:
+        return CardVersion(self.sample_id, self.rule.criterion, self.rule.digest, self.content)
 
     @cached_property
     def key(self) -> str:
@@ -59,29 +63,29 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SampleCards:
     """The cards of one sample. It holds no text, so that many fit into memory."""
 
     content: str
-    """The sample's `_content`."""
+    """The sample's `content_hash`."""
     columns: dict[str, str]
     """A hash of each column that is not empty."""
     cards: list[Card]
 
     @classmethod
-    def of(cls, sample: Sample, rules: list[Rule]) -> "Answer":
-        texts = {name: cell_text(value) for name, value in sample.items() if not name.startswith("_")}
+    def of(cls, sample: Sample, rules: list[Rule]) -> "SampleCards":
+        texts = {name: cell_text(value) for name, value in sample.as_dict().items()}
         columns = {name: digest(text)[:16] for name, text in texts.items() if text is not None}
         cards = []
         for rule in rules:
             text = text_about(sample, rule.text, rule.fills)
             shown = digest(text, list(rule.scale.by_value), best_level(rule), shown_by(rule, columns))[:16]
-            applies = rule.kind != "check" and not nothing_to_judge(sample, rule)
-            cards.append(Card(sample["sample_id"], rule, shown, applies))
-        return cls(sample["_content"], columns, cards)
+            applies = rule.judged and not nothing_to_judge(sample, rule)
+            cards.append(Card(sample.sample_id, rule, shown, applies))
+        return cls(sample.content_hash, columns, cards)
 
 
-def shown_by(rule: Rule, columns: Sample) -> Sample:
+def shown_by(rule: Rule, columns: Mapping[str, Any]) -> Row:
     """Those of the columns that judges and labellers see."""
     return {name: columns[name] for name in (*rule.show, *rule.answers) if columns.get(name) is not None}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from voirdire.rubric.rule import Rule
-from voirdire.samples.read import Sample
+from voirdire.samples.sample import Sample
 from voirdire.text.sentences import Sentence
 
 
@@ -20,11 +20,14 @@ class Question:
 
     @property
     def claim(self) -> str:
-        return self.sentence.text if self.sentence else self.sample["answer"]
+        """The text under judgment: the sentence, or else the whole answer."""
+        return self.sentence.text if self.sentence else self.sample.answer or ""
 
 
 @dataclass(slots=True)
 class Rated:
+    """An outcome with a verdict."""
+
     value: str
     reasoning: str | None = None
     quote: str | None = None
@@ -37,10 +40,15 @@ class Rated:
     missed: str | None = None
     """The verdict of an earlier reply whose quote was not found."""
 
+    def chance_of_passing(self, rule: Rule) -> float | None:
+        if not self.odds:
+            return None
+        return min(1.0, sum(p for value, p in self.odds.items() if rule.scale.by_value[value].passes))
+
 
 @dataclass(slots=True)
 class Unrated:
-    """It has no score, so that nothing can average it."""
+    """An outcome that failed. It has no score, so that nothing can average it."""
 
     cause: str
     detail: str
@@ -51,7 +59,7 @@ class Unrated:
 
 @dataclass(slots=True)
 class Skipped:
-    """Not applicable or not needed, and outside coverage."""
+    """An outcome that is not applicable or not needed, and outside coverage."""
 
     cause: str
     detail: str
@@ -76,6 +84,8 @@ Tick = Callable[[int], None]
 
 
 class Provider(Protocol):
+    """Anything that answers questions: a model, a heuristic, a ratings file or the checks."""
+
     def splits(self, rule: Rule) -> bool:
         """Whether a per-sentence rule is put to it sentence by sentence."""
 

@@ -1,4 +1,4 @@
-"""The statistics of gathered ratings."""
+"""`compare`: agreement, validation and rankings from ratings files."""
 
 import logging
 from collections import Counter
@@ -18,6 +18,7 @@ from voirdire.ratings.match import is_empty, level_of
 from voirdire.ratings.read import Rating
 from voirdire.ratings.validation import validation_row
 from voirdire.row import Row
+from voirdire.rubric.load import unscored_built_ins
 from voirdire.rubric.scale import Scale
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Comparison:
+    """What `compare` finds about the raters of some files."""
+
     agreement: list[Row] = field(default_factory=list)
     validation: list[Row] = field(default_factory=list)
     rank_agreement: list[Row] = field(default_factory=list)
@@ -125,9 +128,8 @@ def _rankings(grids: list[Grid], raters: list[str], gathered: Gathered) -> list[
 
     from voirdire.stats.rank_agreement import rank_agreement
 
-    rows = []
-    # In an export, the hallucination flag stands beside the grade and is not scored.
-    for grid in [grid for grid in grids if grid.name != "hallucination"] or grids:
+    rows, unscored = [], unscored_built_ins()
+    for grid in [grid for grid in grids if grid.name not in unscored] or grids:
         for row, column in zip(*np.nonzero(grid.codes >= 0), strict=True):
             model, task = gathered.about.get(sample_id := grid.sample_id(row), ("", ""))
             rows.append(

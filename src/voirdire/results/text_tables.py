@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
 from voirdire.store.results import Results
 from voirdire.wording import PARTIAL_MEANS, coverage, dollars, interval, mark, percent, place
 
@@ -14,6 +15,8 @@ _POOLED = 'criterion IN (SELECT "group" FROM criteria)'
 
 @dataclass
 class TextTable:
+    """A titled table whose cells are ready to print."""
+
     key: str
     title: str
     headers: list[str]
@@ -59,8 +62,8 @@ def _grades(results: Results) -> Iterator[TextTable]:
 
 
 def _leaderboard(results: Results) -> TextTable:
-    board = results.rows("FROM leaderboard WHERE judge = 'panel' ORDER BY position")
-    corrected = {row["model"]: row for row in results.rows("FROM corrected WHERE score IS NOT NULL")}
+    with results.cursor() as db:
+        board, corrected = panel_leaderboard(db), corrected_by_model(db, scored_only=True)
     rows = [
         [place(row), row["model"], interval(row, "score", 3) + mark(row), coverage(row["coverage"])]
         + (

@@ -21,6 +21,8 @@ _GOLD = """FROM (
 
 @dataclass
 class Votes:
+    """All verdicts of the judges and labellers, as one grid."""
+
     judges: list[str]
     humans: list[str]
     whole: Grid

@@ -10,23 +10,30 @@ from voirdire.files.columns import field_name
 from voirdire.files.models import Many, Number, Strict, Text
 from voirdire.text.labels import folded
 
+Per = Literal["answer", "sentence"]
 QuoteWhen = Literal["when_true", "when_false", "always", "never"]
 _FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "reference"}
 
 
 class LevelEntry(Strict):
+    """One entry of a criterion's `levels`."""
+
     value: Text
     score: Number | None = Field(None, ge=0, le=1)
     means: str = ""
 
 
 class Example(Strict):
+    """An answer with its verdict, shown to judges and labellers."""
+
     answer: str
     verdict: Text
     why: str = ""
 
 
 class Criterion(Strict):
+    """One entry of a rubric's `criteria`."""
+
     id: Text
     ask: Text | None = None
     facts: list[Text] = Field([])
@@ -35,7 +42,7 @@ class Criterion(Strict):
     ] = Field([])
     pairwise: bool = False
     check: SerializeAsAny[Check] | None = None
-    per: Literal["answer", "sentence"] = "answer"
+    per: Per = "answer"
     want: bool = True
     weight: Number = Field(1, ge=0)
     must_pass: bool = False

@@ -26,6 +26,8 @@ _GIVEN = ("question", "context", "reference")
 
 
 class Task(Strict):
+    """One entry of `tasks`: what its samples share, and its own criteria."""
+
     question: Text | None = None
     context: Text | None = None
     reference: Annotated[Text | None, BeforeValidator(cell_text)] = None
@@ -33,6 +35,8 @@ class Task(Strict):
 
 
 class RubricFile(Strict):
+    """A rubric as users write it."""
+
     language: Literal["en", "de"] = "en"
     requires: Many[Text] = Field([])
     criteria: list[Criterion] = Field([])
@@ -56,6 +60,12 @@ def load_rubric(project: Project) -> Rubric:
             rubric.sources[f"tasks{project.tasks.suffix}"] = read_text(project.tasks, project.encoding)
     _check(rubric, project, path or project.tasks)
     return rubric
+
+
+def unscored_built_ins() -> set[str]:
+    """The criteria that built-in rubrics ask without scoring them."""
+    rubrics = (validated(RubricFile, read_yaml(path, "utf-8"), path) for path in _BUILT_IN.glob("*.yaml"))
+    return {criterion.id for rubric in rubrics for criterion in rubric.criteria if not criterion.weight}
 
 
 def _rubric_path(project: Project) -> Path | None:
