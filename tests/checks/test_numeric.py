@@ -123,6 +123,23 @@ READ = [
     ("The answer is 36. I checked it 2 times.", 36),
     ("The answer is 30. Wait, it is 36.", 36),
     ("Answer: 2 seats are bought. Each is 18. That makes 36.", 36),
+    ("The answer is 5.\n\nCheck: 5 + 8 = 13", 5),
+    ("The answer is 5.\n5 + 8 = 13, which is correct.", 5),
+    ("**The answer is 5.**\n\nTo verify: 2 × 5 + 3 = 13, so it holds", 5),
+    ("Die Antwort ist 5.\n\nProbe: 5 + 8 = 13", 5),
+    ("The answer is 18.\nHere is why: 16 - 7 = 9 eggs at $2 each.", 18),
+    ("The answer is 4 × 9 = 36.\nCheck: 36 / 4 = 9", 36),
+    ("The answer is 5, since 5 + 8 = 13.", 5),
+    ("Final answer: 5 (as 5 + 8 = 13)", 5),
+    ("Answer: x = 5\nCheck: 5 + 8 = 13", 5),
+    ("The answer is 7, not 5.", 7),
+    ("The answer is 30. No, it is 36.", 36),
+    ("**Answer:** 18 dollars (9 eggs at $2 each)", 18),
+    (r"\boxed{\frac{1}{2}} or \boxed{0.5}", 0.5),
+    ("It is 0.25 or 25%.", 25),
+    ("La respuesta es 3 millones", 3e6),
+    ("Ответ: 3 миллиона", 3e6),
+    ("It is 3 hundred thousand", 3e5),
 ]
 UNREADABLE = [
     r"\boxed{2x + 3}",
@@ -168,6 +185,18 @@ UNREADABLE = [
     r"$99999999!$",
     r"$\binom{99999999}{9999999}$",
     "1e999",
+    r"\boxed{5} or \boxed{3}",
+    r"$x = \boxed{5}$, $y = \boxed{3}$",
+    "It is 5 or 3.",
+    "The answer is not 3.",
+    "It can't be 3.",
+    "The answer is between 1 and 3.",
+    "The answer is 3 hours and 20 minutes.",
+    "Final answer: 3 ft 2 inches",
+    "It takes 2 hours and 3 minutes.",
+    "The answer is 3. But there are 2 more.",
+    "The answer is 3. Wait, let me check: 3 + 8 = 11",
+    "Son 3 mil",
 ]
 
 
@@ -199,6 +228,17 @@ def test_large_numbers_must_agree_to_the_last_digit():
     assert decide("numeric", "9876543211", expected=9876543210) is False
     assert decide("numeric", "12345678.91", expected=12345678.92) is False
     assert decide("numeric", "1/3", expected=0.3333333333) is True
+    for answer, number in ((r"\boxed{2^{64}}", 2**64), ("9007199254740993", 2**53 + 1), ("2^65/2", 2**64)):
+        for near in (number - 1, number, number + 1):
+            assert decide("numeric", answer, reference=str(near)) is (near == number)
+            assert decide("numeric", answer, expected=near) is (near == number)
+
+
+@pytest.mark.parametrize("answer", [r"\boxed{\frac{1}{6} \approx 0.167}", "It is 1/6 ≈ 16.7%."])
+def test_a_rounded_result_counts_in_both_forms(answer):
+    assert [decide("numeric", answer, reference=r) for r in ("1/6", "0.167", "0.17")] == [True, True, False]
+    assert decide("numeric", "1/6", reference=answer) is True
+    assert decide("numeric", "1/6 = 0.5", reference="1/6") is False
 
 
 @given(

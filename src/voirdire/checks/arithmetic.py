@@ -1,4 +1,7 @@
-"""The value of an expression. It is worked out in floats, so none takes long, and never run as Python."""
+"""The value of an expression. It is never run as Python, and stays in a float's range, so none takes long.
+
+Whole numbers are exact.
+"""
 
 import math
 import operator
@@ -41,6 +44,8 @@ class Amount(NamedTuple):
     readings: tuple[float, ...]
     """Two for the likes of 1.200 and 1,200."""
     percent: bool = False
+    unrounded: "Amount | None" = None
+    """The 1/6 of `1/6 ≈ 0.167`."""
 
 
 def _whole(number: float) -> int:
@@ -53,13 +58,18 @@ def _root(degree: float, number: float) -> float:
     return -math.pow(-number, 1 / degree) if number < 0 and degree % 2 == 1 else math.pow(number, 1 / degree)
 
 
+def _power(base: float, exponent: float) -> float:
+    roughly = math.pow(base, exponent)  # it refuses what is too large
+    return base**exponent if isinstance(base, int) and isinstance(exponent, int) else roughly
+
+
 _OPERATIONS: dict[str, Callable[..., float]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
-    "divide": operator.truediv,
+    "divide": lambda over, under: over / under if over % under else over // under,
     "negate": operator.neg,
-    "raise": math.pow,
+    "raise": _power,
     "pi": lambda: math.pi,
     "square_root": math.sqrt,
     "root": _root,
@@ -79,7 +89,8 @@ def _number(written: str, mark: str) -> float:
     if not (marks := marks_for(digits)):
         raise ValueError(written)
     thousands = ".,".replace(mark if mark in marks else marks[0], "")
-    return float(digits.replace(thousands, "").replace(",", ".") + e + power)
+    whole, _, part = digits.replace(thousands, "").replace(",", ".").partition(".")
+    return float(f"{whole}.{part}{e}{power}") if e or part.strip("0") else int(whole or 0)
 
 
 @cache
@@ -101,7 +112,10 @@ def _parsed(expression: str) -> Any:
 def _value(tree: Any, mark: str) -> float:
     if tree.data == "number":
         return _number(tree.children[0], mark)
-    return float(_OPERATIONS[tree.data](*[_value(child, mark) for child in tree.children]))
+    value = _OPERATIONS[tree.data](*[_value(child, mark) for child in tree.children])
+    if not math.isfinite(value):
+        raise OverflowError
+    return value
 
 
 def amount_of(expression: str, decimal: str | None) -> Amount:

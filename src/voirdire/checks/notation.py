@@ -26,13 +26,17 @@ _SIGNS = str.maketrans(
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 _SCALES = {
     r"hundred|[Hh]undert": 2,
-    r"[Tt]housand|[Tt]ausend|Tsd\.?|(?<! )k": 3,
-    r"lakhs?": 5,
-    r"[Mm]illion(?:s|en)?|Mio\.?": 6,
-    r"crores?": 7,
-    r"[Bb]illions?|bn|Milliarden?|Mrd\.?": 9,
-    r"[Tt]rillions?|Billionen": 12,
+    r"[Tt]housand|[Tt]ausend|Tsd\.?|(?<! )k|mille|mila|duizend": 3,
+    r"tysi[ąę]c[ey]?|тысяч[аи]?|тыс\.?|ألف|آلاف|हज़?ार": 3,
+    r"lakhs?|लाख": 5,
+    r"[Mm]illion(?:s|en)?|Mio\.?|millón|millones|milhão|milhões|milion(?:[eiy]|ów)?|miljoen|milyon": 6,
+    r"миллион(?:а|ов)?|млн\.?|مليون|ملايين|juta|ล้าน": 6,
+    r"crores?|करोड़": 7,
+    r"[Bb]illions?|bn|Milliarden?|Mrd\.?|milliards?|miliard(?:[oiy]|ów)?|miljard|milyar": 9,
+    r"bilhão|bilhões|миллиард(?:а|ов)?|млрд\.?|مليار": 9,
+    r"[Tt]rillions?|Billionen|billón|billones|триллион(?:а|ов)?|трлн\.?": 12,
 }
+_SCALE = rf"(?:{'|'.join(f'({word})' for word in _SCALES)})(?![{_LETTER}/])"
 _MYRIADS = {
     "百": 2,
     "千": 3,
@@ -151,13 +155,14 @@ _TO_ARITHMETIC = _rewriting(
      r"|(?: and | |又)?\\frac\{(\d{1,9})\}\{(\d{1,9})\})", _mixed),
     (r"(?<![\d.,])\d{1,30}(?:[.,]\d{1,30}){2,60}", _last_of_list),
     (rf"(?<![\d.,])(?:\d[\d.,]{{0,30}} ?{_MYRIAD}+零?(?: (?=\d+[천백]))?){{1,9}}\d*", _myriads),
-    (rf"(?<=[\d)}}]) ?(?:{'|'.join(f'({word})' for word in _SCALES)})(?![{_LETTER}/])", _scaled),
+    (rf"(?<=[\d)}}]) ?{_SCALE}", _scaled),
+    (rf"(?<=\^\d)  {_SCALE}", _scaled),  # 3 hundred thousand
     # A range or a date gives its last number. Between numbers, a dash may as well be a minus.
     (r"(?<![-+×/^\d.,])(?<![-+×/^] )(?<!\S\()(?<![-+×/^] \()"
      r"(\d[\d.,]*(?:-\d+)*)-(?=\d[\d.,]*+(?!\)? ?[-+×/^]))",
      r"\1 ; "),
     (r"(?<=\d)(?::(?=\d)| : (?=\d)| out of (?=\d)|分[之の]|/\d+/(?=\d))", _UNKNOWN),
-    (r"(?<=\d)(?=[MB]\b| (?:squared|cubed|and a half|dozen)\b)", _UNKNOWN),
+    (r"(?<=\d)(?=[MB]\b| (?:squared|cubed|and a half|dozen|mil)\b)", _UNKNOWN),
     (r"(?<=\d)-(?=\d+/\d)", _UNKNOWN),
     (r"[(\[][^()\[\]]{1,30}[)\]]", lambda found: re.sub(r"(?<=\d)[,;] (?=[-⊖]?\d)", _UNKNOWN, found[0])),
     # A variable, a function or a subscript.
@@ -179,7 +184,7 @@ _TO_GRAMMAR = str.maketrans("⊖×‼", "-*!")
 _PLAIN_WORDS = r"(?:[A-Za-zäöüß]{2,}+[.,:!]? ?)*+"
 _ONE_PLAIN_NUMBER = re.compile(rf"({_PLAIN_WORDS}(?<![^ ]))(\d+(?:[.,]\d+)?)((?:[.,]|[.,]? {_PLAIN_WORDS})?)")
 _TELLING_WORDS = re.compile(
-    rf"(?:{'|'.join(_SCALES)}|[Mm]inus|[Nn]egative|percent|Prozent|pi|sqrt|root|squared|cubed|half|dozen|{_FUNCTION})\b"
+    rf"(?:{'|'.join(_SCALES)}|[Mm]inus|[Nn]egative|percent|Prozent|pi|sqrt|root|squared|cubed|half|dozen|mil|{_FUNCTION})\b"
 )
 _DASHED = re.compile(r"[\d.,]+%? - [\d.,]+%?")
 
@@ -190,6 +195,8 @@ class Expression(NamedTuple):
     before: str
     after: str
     """The words around it, as far as the next expression."""
+    step: str = ""
+    """The expression that is said to equal it."""
 
     @property
     def is_a_step(self) -> bool:
@@ -220,7 +227,11 @@ def expressions(line: str) -> list[Expression]:
     ends = [0, *(run.end() for run in runs)]
     starts = [*(run.start() for run in runs), len(line)]
     around = [line[end:start] for end, start in zip(ends, starts, strict=True)]
-    return [Expression(_trimmed(run[0], around[n]), *around[n : n + 2]) for n, run in enumerate(runs)]
+    found: list[Expression] = []
+    for run, before, after in zip(runs, around, around[1:], strict=False):
+        step = found[-1].text if found and found[-1].is_a_step else ""
+        found.append(Expression(_trimmed(run[0], before), before, after, step))
+    return found
 
 
 def _trimmed(run: str, before: str) -> str:
