@@ -75,6 +75,43 @@ def test_the_last_version_of_a_function_counts():
     assert not run(f"```python\n{ADD}```\nBetter:\n```python\n{wrong}```")[0]
 
 
+LONG = "def add(a, b):\n    if not b:\n        return a\n    return max(a + b, 0)\n"
+
+
+@pytest.mark.parametrize(
+    ("blocks", "passes"),
+    [
+        ([LONG, "add = add(1, 2)\nprint(add)"], True),
+        ([LONG, "max = add(1, 2)"], True),
+        ([LONG + "\n# Example usage:\nmax = add(int(input()), len(open('data').read()))"], True),
+        ([LONG, "def add(a, b):\n    if not b:  # the base case\n        return a", "def add(a, b):"], True),
+        ([LONG, "def add(a, b):\n    ...\n    return max(a - b, 0)"], False),
+        ([ADD + "print(ad(1, 2))", ADD], True),
+        (["def add(a, b):\n    while True: pass\nadd(1, 2)", "def add(a, b)\n    return 1", ADD], True),
+        ([ADD, "def add(a, b)\n    return a + b"], False),
+    ],
+)
+def test_the_final_code_counts_and_nothing_around_it(blocks, passes):
+    assert run("\nAnd:\n".join(f"```python\n{block}\n```" for block in blocks))[0] is passes
+
+
+@pytest.mark.parametrize("end", ["    return (a +", "    if not b:\n        return a"])
+def test_a_draft_does_not_stand_in_for_a_version_that_is_cut_off(end):
+    assert not run(f"```python\n{LONG}```\nFinal version:\n```python\ndef add(a, b):\n{end}")[0]
+
+
+def test_what_the_sandbox_lacks_fails_no_answer():
+    pools = """import concurrent.futures, multiprocessing
+def same(n): return n
+def add(a, b):
+    with multiprocessing.Pool() as one, concurrent.futures.ProcessPoolExecutor() as two:
+        return sum(two.map(same, one.map(same, [a, b])))
+"""
+    assert run(pools) == (True, "the tests pass")
+    with pytest.raises(Undecidable, match="time zone"):
+        run("from zoneinfo import ZoneInfo\ndef add(a, b): return ZoneInfo('UTC') and a + b")
+
+
 UNITTEST = """import unittest
 class Adding(unittest.TestCase):
     def test_add(self):

@@ -35,7 +35,9 @@ def _command(bwrap: str, as_root: bool) -> list[str]:
         for parent in reversed(path.parents[:-1]):
             command += ["--dir", str(parent)]
         command += ["--ro-bind-try", str(path), str(path)]
-    command += ["--dev", "/dev", "--remount-ro", "/dev", "--perms", "1777"]
+    # The locks of multiprocessing are files in /dev/shm. This one is empty, and the sandbox's own.
+    command += ["--dev", "/dev", "--perms", "1777", "--size", str(MB), "--tmpfs", "/dev/shm"]
+    command += ["--remount-ro", "/dev", "--perms", "1777"]
     command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", "/scratch", "--chdir", "/scratch"]
     harness = Path(__file__).resolve().with_name("harness")
     command += ["--dir", "/opt", "--ro-bind", str(harness), "/opt/harness", "--remount-ro", "/"]
@@ -85,6 +87,8 @@ def _run(bwrap: str, answer: str, tests: str, seconds: float, memory_mb: int) ->
             return False, f"wrote more than {_OUTPUT_BYTES // MB} MB"
         if verdict == "unrated":
             raise Undecidable(seen)
+        if "ZoneInfoNotFoundError" in seen:
+            raise Undecidable("the sandbox has no time zone data")
         output.seek(max(0, _size(output) - 400))
         said = output.read().decode(errors="replace").strip()
         if not verdict and (not _size(report) or sandbox.returncode < 0 or sandbox.returncode in _KILLED):

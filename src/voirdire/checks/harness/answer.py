@@ -17,6 +17,7 @@ from .surroundings import adopt
 
 def _load(answer: str, wanted: list[str], imports: list[str]) -> types.ModuleType:
     module = sys.modules["answer"] = types.ModuleType("answer")
+    vars(os).update(cpu_count=lambda: 2, process_cpu_count=lambda: 2)  # a pool must fit the limit on any host
     if "unittest" in answer:
         vars(importlib.import_module("unittest"))["main"] = lambda *_, **__: None  # it would exit
     for code, required in parts_of(answer, set(wanted)):

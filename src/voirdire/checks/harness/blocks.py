@@ -1,6 +1,7 @@
 """The code in an answer, without the prose and the examples around it."""
 
 import ast
+import builtins
 import re
 import textwrap
 from collections.abc import Iterator
@@ -17,6 +18,15 @@ _OPENING = re.compile(
 _ONE_LINE = re.compile(r"(```(?:python3?|py)?)[ \t]+(?=(?:async def|def|class|import|from) )", re.IGNORECASE)
 _PYTHON = ("python", "python3", "py", "py3")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_USAGE = re.compile(
+    r"^[ \t]*#[^\w\n]*(?=example|usage|sample usage|demo|driver|test|\w*beispiel|verwendung)"
+    r"(?:(?:example|usage|use|sample|demo|driver|test|testing|code|case|call|run|of|the|function"
+    r"|\w*beispiel\w*|verwendung)s?\b[^\w\n]*)+$",
+    re.MULTILINE | re.IGNORECASE,
+)
+_DEFINED = re.compile(r"^(?:async def|def|class) +(\w+)", re.MULTILINE)
+_ELISION = re.compile(r"^[ \t]*(?:(?:# *)?\.\.\..*|pass)$", re.MULTILINE)
+_NO_CODE = re.compile(r"(\"{3}|'{3})(?s:.*?)\1|#.*")
 
 
 class Part(NamedTuple):
@@ -72,19 +82,73 @@ def _used(code: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(code) if isinstance(node, ast.Name)}
 
 
+def _called(code: ast.AST) -> set[str]:
+    """The functions that a statement calls by name as it runs."""
+    if isinstance(code, (*_DEFINITIONS, ast.Lambda)):
+        return set()
+    own = {code.func.id} if isinstance(code, ast.Call) and isinstance(code.func, ast.Name) else set()
+    return own.union(*map(_called, ast.iter_child_nodes(code)))
+
+
+def _lines(text: str) -> list[str]:
+    code = _NO_CODE.sub("", _ELISION.sub("", textwrap.dedent(text)))
+    return [line.rstrip() for line in code.splitlines() if line.strip()]
+
+
+def _is_an_excerpt(text: str, earlier: str) -> bool:
+    """Whether it repeats earlier code, but breaks off inside a definition or leaves a part out."""
+    own, whole = _lines(text), _lines(earlier)
+    if _ELISION.search(text) and set(own) < set(whole):
+        return True
+    return any(whole[n - len(own) : n] == own and whole[n][0].isspace() for n in range(len(own), len(whole)))
+
+
+def _code_and_usage(text: str, tree: ast.Module, functions: set[str]) -> list[ast.Module]:
+    """Parted at a comment such as `# Example usage`, and without the likes of `area = area(2)`."""
+    body = [n for n in tree.body if not (isinstance(n, ast.Assign) and functions & _bound(n) & _called(n))]
+    for heading in _USAGE.finditer(text):
+        line = text.count("\n", 0, heading.end()) + 1
+        if not any(node.lineno <= line <= (node.end_lineno or 0) for node in body):
+            n = sum(node.lineno < line for node in body)
+            return [ast.Module(body[:n], []), ast.Module(body[n:], [])]
+    return [ast.Module(body, [])]
+
+
+def _versions(texts: list[str], wanted: set[str], answer: str) -> list[Part]:
+    """Nothing if no block defines what the tests want."""
+    trees: list[ast.Module] = []
+    sound: list[str] = []
+    functions: set[str] = set()
+    broken: dict[str, str] = {}
+    for text in texts:
+        defined = wanted.intersection(_DEFINED.findall(textwrap.dedent(text)))
+        functions |= defined
+        is_cut_off = answer.endswith(text)
+        if defined and not is_cut_off and any(_is_an_excerpt(text, earlier) for earlier in sound):
+            continue
+        if tree := _parsed(text):
+            sound.append(text)
+            trees += _code_and_usage(text, tree, functions)
+            broken = {name: code for name, code in broken.items() if name not in _bound(tree)}
+        elif is_cut_off or len(_lines(text)) > 1:  # a signature alone is no version
+            broken |= dict.fromkeys(defined, text)
+    if not any(wanted & _bound(tree) for tree in trees):
+        return []
+    return [Part(text, True) for text in broken.values()] or list(_without_examples(trees, wanted))
+
+
 def parts_of(answer: str, wanted: set[str]) -> list[Part]:
     """What to run, in order. `wanted` are the names that the tests look for."""
     answer = _ONE_LINE.sub("\\1\n", answer.replace("\r\n", "\n"))
     if whole := _parsed(answer):
-        return [Part(whole, True)]
+        return _versions([answer], wanted, answer) or [Part(whole, True)]
     blocks = list(_blocks(answer))
     marked = [text for mark, text in blocks if mark in _PYTHON]
     unmarked = [text for mark, text in blocks if not mark]
     unopened = re.split("```|~~~", answer)[:1]
     for texts in (marked, [text for mark, text in blocks if mark in ("", *_PYTHON)], unopened + marked):
-        trees = [tree for text in texts if (tree := _parsed(text))]
-        if any(wanted & _bound(tree) for tree in trees):
-            return list(_without_examples(trees, wanted))
+        if parts := _versions(texts, wanted, answer):
+            return parts
     texts = marked or unmarked or [answer]
     if _parsed(unopened[0]) and unopened[0].strip() and not marked:
         texts = unopened
@@ -96,10 +160,15 @@ def _without_examples(trees: list[ast.Module], wanted: set[str]) -> Iterator[Par
     required = [tree for tree in trees if wanted & _bound(tree)]
     needed = set().union(*map(_used, required)) - set().union(*map(_bound, required))
     last = trees.index(required[-1])
+    final = {name: tree for tree in required for name in wanted & _bound(tree)}.values()
     for tree in trees[: last + 1]:
-        yield Part(tree, tree in required)
+        if tree in final or tree not in required:
+            yield Part(tree, tree in final)
+        else:  # a draft, or the faulty code of the question
+            yield from (Part(ast.Module([n], []), False) for n in tree.body if not wanted & _called(n))
     for tree in trees[last + 1 :]:
         needed |= set().union(*(_used(node) for node in tree.body if isinstance(node, _DEFINITIONS)))
+        needed -= vars(builtins).keys()
         for node in tree.body:
             if isinstance(node, (ast.Import, ast.ImportFrom, *_DEFINITIONS)) or _bound(node) & needed:
                 yield Part(ast.Module([node], []), False)
