@@ -64,6 +64,13 @@ def test_counts_and_their_inclusive_bounds(name, answer, count):
         ("exact", {"expected": "Ko\u0308ln"}, "Köln", True),
         ("exact", {"expected": "Köln"}, "Nicht Köln", False),
         ("exact", {"reference": '["Köln", "Cologne"]'}, "Köln", True),
+        ("exact", {"reference": "['Köln', 'Cologne']"}, "Köln", True),
+        ("exact", {"reference": """['Köln' "l'Aja"]"""}, "l’Aja", True),
+        ("omits", {"text": "I'm sorry"}, "I’m sorry.", False),
+        ("contains", {"text": "„gut“"}, 'Er sagt "gut".', True),
+        ("omits", {"text": '"'}, "Er sagt „gut“.", True),
+        ("json_schema", {"schema": {"items": {"multipleOf": 0.01}}}, '[19.99, 0.07, 3, "a"]', True),
+        ("json_schema", {"schema": {"multipleOf": 0.01}}, "19.995", False),
         ("exact", {}, "Köln", "skipped"),
         ("exact", {"expected": "東京"}, "東京。", True),
         ("exact", {"expected": "दिल्ली"}, "दिल्ली।", True),
@@ -273,3 +280,10 @@ def test_an_own_function(tmp_path):
     saved(module, OWN.replace(">=", "<"))
     os.utime(module, (before + 1, before + 1))
     assert score(tmp_path)[1].value("SELECT score FROM judgments WHERE sample_id = 'Ulm'") == 1
+
+
+def test_a_list_that_pandas_wrote_gives_its_items(tmp_path):
+    rows = [{"answer": "Anna and Bob", "names": "['Anna', 'Bob']"}]
+    criteria = [{"id": name, "check": name, "text": "{{ names }}"} for name in ("contains", "omits")]
+    results = results_of(tmp_path, rows, criteria)
+    assert pairs(results, "SELECT criterion, score FROM judgments") == {"contains": 1, "omits": 0}

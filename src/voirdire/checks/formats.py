@@ -1,7 +1,8 @@
 """Checks of JSON answers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any
 
@@ -24,6 +25,14 @@ def _cannot_tell(name: str, value: object) -> bool:
     if isinstance(value, str):
         raise Undecidable(f"the format {name} cannot be checked. Use `pattern`")
     return True
+
+
+def _multiple_of(validator: Any, step: float, value: Any, schema: object) -> Iterator[Exception]:
+    """In decimals, as written. In floats, 19.99 is no multiple of 0.01."""
+    import jsonschema
+
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield jsonschema.ValidationError(f"{value} is not a multiple of {step}")
 
 
 class ValidJson(Check):
@@ -70,8 +79,12 @@ class JsonSchema(ValidJson):
             formats.checks(name)(_is_email)
         for name in _UNCHECKED_FORMATS:
             formats.checks(name)(partial(_cannot_tell, name))
+        extend: Any = jsonschema.validators.extend
+        exact = extend(kind, {"multipleOf": _multiple_of})
+        # With `$schema`, a `$ref` to the root would bring the library's own keywords back.
+        shape = {key: value for key, value in self.shape.items() if key != "$schema"}
         # An empty registry: a `$ref` to a URL is never fetched.
-        return kind(self.shape, registry=referencing.Registry(), format_checker=formats)
+        return exact(shape, registry=referencing.Registry(), format_checker=formats)
 
     def inspect(self, value: Any) -> CheckResult:
         from referencing.exceptions import Unresolvable

@@ -1,5 +1,6 @@
 """Checks that compare the answer with a pattern or a text."""
 
+import ast
 import json
 import re
 import unicodedata
@@ -16,6 +17,9 @@ from voirdire.files.models import Many
 
 _REGEX_SECONDS = 1
 _FULL_STOPS = tuple(".。．｡।॥۔։።။។")
+_QUOTES = {"'": re.compile("['‘’‚‛ʼ‹›＇]"), '"': re.compile('["“”„‟«»＂]')}
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++(?:\.\d++)?""")
+_PYTHON_LIST = re.compile(rf"\[(?:(?:{_ITEM.pattern})[,\s]*+)++\]")
 
 
 class Regex(Check):
@@ -50,12 +54,18 @@ class TextCheck(Check):
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    """The text as written, except that a lone space stands for any white space."""
+    """The text as written, except that a lone space stands for any white space.
+
+    Beside words, a quotation mark stands for any of its kind. Alone, it is a test of typography.
+    """
     if text.strip():
         text = text.removesuffix("\n")  # YAML ends a block with one
     parts = re.split(r"(?<!\s) (?!\s)", text)
     lead = r"\s" if not parts[0] else ""
-    return re.compile(lead + r"\s+".join(map(re.escape, parts[bool(lead) :])))
+    pattern = lead + r"\s+".join(map(re.escape, parts[bool(lead) :]))
+    for marks in _QUOTES.values() if any(map(str.isalnum, text)) else ():
+        pattern = marks.sub(marks.pattern, pattern)
+    return re.compile(pattern)
 
 
 class Contains(TextCheck):
@@ -79,15 +89,22 @@ class Omits(Contains):
     name, present = "omits", False
 
 
+def list_in(cell: str) -> list[Any]:
+    """The items of a list that JSON, pandas or NumPy wrote. Other text has none."""
+    with suppress(ValueError, RecursionError):
+        return items if isinstance(items := json.loads(cell), list) else []
+    with suppress(ValueError, SyntaxError):
+        if _PYTHON_LIST.fullmatch(cell):  # NumPy puts no commas, and Python would join such texts
+            return [ast.literal_eval(item) for item in _ITEM.findall(cell)]
+    return []
+
+
 def references(sample: Mapping[str, Any]) -> list[str]:
     """A reference that was a list names alternatives."""
     reference = sample.get("reference")
     if reference is None:
         raise NotApplicable("the sample has no reference")
-    with suppress(ValueError, RecursionError):
-        if isinstance(several := json.loads(reference), list):
-            return [reference, *(text for text in several if isinstance(text, str))]
-    return [reference]
+    return [reference, *(text for text in list_in(reference) if isinstance(text, str))]
 
 
 class Exact(TextCheck):
@@ -96,6 +113,8 @@ class Exact(TextCheck):
 
     def plain(self, text: str) -> str:
         text = " ".join(self.folded(text).split())
+        for plain, marks in () if text.isascii() else _QUOTES.items():
+            text = marks.sub(plain, text)
         return text[:-1].rstrip() if text.endswith(_FULL_STOPS) else text
 
     def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:

@@ -1,13 +1,11 @@
 """`{{ column }}` in a criterion's texts. Other braces are plain text, and so is a raw block."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from voirdire.checks.base import Check
-from voirdire.checks.matches import Contains, Exact, Regex
+from voirdire.checks.matches import Contains, Exact, Regex, list_in
 from voirdire.files.columns import field_name
 from voirdire.files.rows import cell_text, column_name
 
@@ -70,7 +68,5 @@ def filled_check(check: Check, values: Mapping[str, str]) -> Check:
 
 
 def _items(text: str, values: Mapping[str, str], kind: type = object) -> list[str]:
-    with suppress(ValueError, RecursionError):
-        if text.startswith("{{") and isinstance(listed := json.loads(fill(text, values)), list):
-            return [own for item in listed if isinstance(item, kind) and (own := cell_text(item))]
-    return []
+    listed = list_in(fill(text, values)) if text.startswith("{{") else []
+    return [own for item in listed if isinstance(item, kind) and (own := cell_text(item))]
