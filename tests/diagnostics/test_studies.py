@@ -92,4 +92,7 @@ def test_a_study_replaces_its_own_table_and_never_the_users(tmp_path, sim):
         assert "audit-b-2.csv" in audit(load_project(config), "b")[1].title
     probe(load_project(config), 1, repeats=1)
     assert [path.read_text() for path in theirs] == ["sample_id,mine\n"] * 2
-    assert len(list((tmp_path / "studies").iterdir())) == 4
+    assert len(list((tmp_path / "studies").glob("*.csv"))) == 4
+    edited = tmp_path / "studies" / "audit-b-2.csv"
+    edited.write_text(text := edited.read_text() + "My note\n")
+    assert "audit-b-3.csv" in audit(load_project(config), "b")[1].title and edited.read_text() == text

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import resource
+import shutil
 import subprocess
 
 import polars as pl
@@ -15,8 +16,10 @@ from tests.support import VOIRDIRE, cli, score, write_project
 from voirdire.cli.query import export
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.write import write_table
+from voirdire.releases.freeze import freeze
 from voirdire.results.inputs import refuse_to_replace
 from voirdire.settings.project import load_project
+from voirdire.store.output import Output
 
 ROWS = [
     {
@@ -147,6 +150,20 @@ def test_the_input_is_known_without_a_config(tmp_path):
     before = (tmp_path / "samples.jsonl").read_bytes()
     assert cli("export", "samples.jsonl", cwd=tmp_path).returncode == 2
     assert (tmp_path / "samples.jsonl").read_bytes() == before
+
+
+def test_the_input_is_known_to_a_release_a_snapshot_and_their_copies(tmp_path):
+    score(config := write_project(folder := tmp_path / "project", [{"answer": "Yes."}], [SHORT]))
+    out = load_project(config).out
+    copy = shutil.copytree(release := freeze(out, "v1"), tmp_path / "copy")
+    for gone in (config, out.folder / ".voirdire-inputs.json"):  # either of them tells
+        gone.rename(away := tmp_path / "away")
+        for source in (release, out.results.resolve(), copy):
+            for file in (folder / "samples.jsonl", out.journal, copy / "gold.csv"):
+                with pytest.raises(InputError, match="Write to another name"):
+                    refuse_to_replace(file, Output(source), None)
+            refuse_to_replace(folder / "out.jsonl", Output(source), None)
+        away.rename(gone)
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "json", "parquet"])
