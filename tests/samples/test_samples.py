@@ -42,6 +42,9 @@ def test_columns_settles_what_is_ambiguous(tmp_path):
         ("Answer", "Model Answer"),
         ("answer", "model_output"),
         ("antwort", "llm_response"),
+        ("answer", "predict"),
+        ("answer", "resps"),
+        ("answer", "gpt4_answer"),
     ],
 )
 def test_the_key_is_not_taken_for_the_answer(tmp_path, key, other):
@@ -51,6 +54,14 @@ def test_the_key_is_not_taken_for_the_answer(tmp_path, key, other):
     sample = read(tmp_path, rows, columns={"answer": other, "reference": key})[1]
     assert (sample["answer"], sample["reference"]) == ("It is 19.", "18")
     assert read(tmp_path, rows, columns={"answer": key})[1]["answer"] == "18"
+
+
+@pytest.mark.parametrize(("field", "other"), [("context", "retrieved_contexts"), ("question", "prompt")])
+def test_an_empty_column_does_not_hide_a_full_one(tmp_path, field, other):
+    rows = [{"answer": "A", field: own, other: rival} for own, rival in (("own", "x"), ("", []), ("", "x"))]
+    with pytest.raises(InputError, match=f"line 3: '{field}' and '{other}' could both be the {field}"):
+        read(tmp_path, rows)
+    assert read(tmp_path, rows, columns={field: field})[2][field] is None
 
 
 def test_two_candidates_for_one_answer_of_a_pair(tmp_path):

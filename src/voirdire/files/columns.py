@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from voirdire.files.rows import column_name
+from voirdire.files.rows import cell_name, column_name
 
 ANSWERS = ("answer", "answer_a", "answer_b")
 SOURCES = ("question", "context", "reference")
@@ -28,9 +28,9 @@ ALIASES = {field: names.split() for field, names in _OTHER_NAMES.items()}
 KNOWN_NAMES = frozenset(ALIASES).union(*ALIASES.values())
 _FIELD_NAMED = {name: field for field, names in ALIASES.items() for name in names}
 _LIKE_AN_ANSWER = re.compile(
-    r"(model|llm|ai|assistant|generated|predicted|actual|final|raw)_"
-    r"(answer|response|reply|output|completion|generation|prediction)|generated_text|pred|reply"
-    r"|responses|completions|outputs|generations|predictions"
+    r"(model|llm|ai|assistant|generated|predicted|actual|final|raw|(gpt|claude|gemini|llama|qwen|mistral)\w*)_"
+    r"(answer|response|reply|output|completion|generation|prediction)|generated(_text)?|reply"
+    r"|preds?|predict(ed|s)?|(filtered_)?resps?|responses|completions|outputs|generations|predictions"
 )
 
 
@@ -58,10 +58,10 @@ def match_columns(headers: Iterable[str], chosen: Mapping[str, str | None]) -> d
     return found
 
 
-def rival_answers(
+def rival_columns(
     headers: Iterable[str], fields: Mapping[str, str], chosen: Mapping[str, str | None]
 ) -> list[tuple[str, str]]:
-    """Each answer field with the other headers that could be it. In many files `answer` is the key."""
+    """Each text field with the other headers that could be it. In many files `answer` is the key."""
     free = {column_name(header): header for header in headers if header not in fields.values()}
     rivals = [(_FIELD_NAMED.get(name, ""), header) for name, header in free.items()]
     if column_name(fields.get("answer", "")) in ("answer", "antwort"):
@@ -69,5 +69,14 @@ def rival_answers(
     return [
         (field, header)
         for field, header in rivals
-        if field.startswith("answer") and field not in chosen and field in fields
+        if field in TEXTS and field not in chosen and field in fields
     ]
+
+
+def is_contested(field: str, own: object, rival: object) -> bool:
+    """Whether a rival's cell could be the field: any other answer, or a source where the field is empty."""
+    return own != rival if field in ANSWERS else _is_empty(own) and not _is_empty(rival)
+
+
+def _is_empty(cell: object) -> bool:
+    return not cell.strip(" \t\r\n[]") if isinstance(cell, str) else cell == [] or not cell_name(cell)

@@ -11,7 +11,16 @@ from typing import Any
 from voirdire import limits
 from voirdire.digest import digest
 from voirdire.errors import InputError, listed
-from voirdire.files.columns import ANSWERS, FIELDS, KNOWN_NAMES, SOURCES, TEXTS, match_columns, rival_answers
+from voirdire.files.columns import (
+    ANSWERS,
+    FIELDS,
+    KNOWN_NAMES,
+    SOURCES,
+    TEXTS,
+    is_contested,
+    match_columns,
+    rival_columns,
+)
 from voirdire.files.rows import cell_name, cell_text, column_name, read_rows
 from voirdire.row import Row
 from voirdire.rubric.rubric import Rubric
@@ -19,7 +28,7 @@ from voirdire.text.thinking import split_thinking
 
 Sample = dict[str, Any]
 _Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
-"""The headers of the fields, those of the other columns, and the rivals for an answer."""
+"""The headers of the fields, those of the other columns, and the rivals for a text."""
 
 _NO_ERROR = {"", *"false falsch 0 0.0 no nein none null nan na n/a ok - {} []".split()}  # noqa: SIM905
 _TOTALS = {"total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert"}
@@ -97,13 +106,13 @@ class SampleReader:
                 self.other_columns.setdefault(name, set())
             if len(self.other_columns) > limits.COLUMNS:
                 raise ValueError(f"more columns than the limit of {limits.COLUMNS:,}")
-            self._layouts[headers] = fields, others, rival_answers(headers, fields, self.columns)
+            self._layouts[headers] = fields, others, rival_columns(headers, fields, self.columns)
         return self._layouts[headers]
 
     def _sample(self, row: Row) -> Sample:
         fields, others, rivals = self._layout(row)
         for field, rival in rivals:
-            if row[rival] != row[fields[field]]:
+            if is_contested(field, row[fields[field]], row[rival]):
                 both = f"{fields[field]!r} and {rival!r} could both be the {field}"
                 raise ValueError(f"{both}. Choose with `columns: {{{field}: {column_name(rival)}}}`")
         self._found.update(fields)
