@@ -4,7 +4,7 @@ import pytest
 
 from tests.mock import PROVIDERS, project, serving, tried, wrong_judgments
 from tests.support import score
-from voirdire.calls.model_names import same_model
+from voirdire.calls.model_names import related, same_model
 from voirdire.diagnostics.doctor import examine
 from voirdire.pipeline.estimate import estimate
 from voirdire.pipeline.run import Run
@@ -102,3 +102,22 @@ def test_answers_as_names_the_models_that_count_and_asks_nothing_again(tmp_path,
 )
 def test_which_names_stand_for_one_model(one, other, same):
     assert same_model(one, other) == same_model(other, one) == same
+
+
+@pytest.mark.parametrize(
+    ("asked", "served", "quiet"),
+    [
+        ("gpt-5", "gpt-5-2025-08-07", True),
+        ("gpt-4", "gpt-4-0613", True),
+        ("gemini-2.5-flash", "models/gemini-2.5-flash-preview-05-20", True),
+        ("llama3.1", "/m/Meta-Llama-3.1-8B-Instruct-Q4_K_M.gguf", True),
+        ("granite", "granite-3.3-2b-instruct.gguf", True),
+        ("gpt-5", "gpt-5-mini-2025-08-07", False),
+        ("gpt-4", "gpt-4o", False),
+        ("claude-sonnet-4", "claude-sonnet-4-5-20250929", False),
+        ("llama-3", "llama-3.1-8b.gguf", False),
+        ("gpt-4o-2024-08-06", "gpt-4o-2024-05-13", False),
+    ],
+)
+def test_a_longer_name_is_warned_of_unless_it_spells_the_model_out(asked, served, quiet):
+    assert related(asked, served) == related(served, asked) == quiet

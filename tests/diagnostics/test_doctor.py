@@ -92,7 +92,8 @@ def test_each_fault_is_named(tmp_path, mock, reply, what, words):
         ("claude-sonnet-4-5", "claude-sonnet-4-5-20250929", True),
         ("Qwen/Qwen2.5-7B", "/models/qwen2.5-7b-Q4_K_M.gguf", True),
         ("org/smol", "org/smol@main", True),
-        ("gpt-5", "gpt-5-mini", None),
+        ("gpt-4", "gpt-4-0613", None),
+        ("gpt-5", "gpt-5-mini", False),
         ("Qwen2.5-72B", "Qwen2.5-7B", False),
     ],
 )

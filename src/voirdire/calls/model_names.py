@@ -10,6 +10,11 @@ _REVISION = r"@\w+$"
 _QUANTISATION = r"(?<![a-z0-9])(i?q\d(_[a-z0-9]{1,3})*|b?fp?\d+|int[48]|[48]bit|awq|gptq)(?![a-z0-9])"
 _SPLIT_FILE = r"-\d{5}-of-\d{5}"
 _FILLERS = {"latest", "model", "ggml", "gguf"}
+# What may follow a model's name without making it another: a tuning, a format, a version stamp or a size.
+_ADDITIONS = re.compile(
+    r"(?:(?:instruct|it|chat|hf|ud|qat|mlx|bin|safetensors|preview|exp|v \d+(?: \d+)?"
+    r"|\d{3,4}|\d\d \d\d|(?:a |[01] (?=[567] ))?\d+ [bm]) )*"
+)
 
 
 class _Name(NamedTuple):
@@ -35,10 +40,16 @@ def _read(name: str) -> _Name:
 def same_model(one: str, other: str) -> bool:
     """Folder, case and punctuation do not count. A date, revision or quantisation does if both have one."""
     a, b = _read(one), _read(other)
-    return a.words == b.words and all(x == y for x, y in zip(a.details, b.details, strict=True) if x and y)
+    return a.words == b.words and _details_fit(a, b)
+
+
+def _details_fit(a: _Name, b: _Name) -> bool:
+    return all(x == y for x, y in zip(a.details, b.details, strict=True) if x and y)
 
 
 def related(one: str, other: str) -> bool:
-    """Whether one name holds the other, as `gpt-5-mini` does `gpt-5`."""
-    a, b = (f" {' '.join(_read(name).words)} " for name in (one, other))
-    return a in b or b in a
+    """Whether one name only spells the other out, as `gpt-4-0613` does `gpt-4`, and `gpt-4o` does not."""
+    a, b = sorted((_read(one), _read(other)), key=lambda name: len(name.words))
+    _, held, added = f" {' '.join(b.words)} ".partition(f" {' '.join(a.words)} ")
+    is_a_family = len(a.words) == 1 and added[:1].isdigit()  # `granite` leaves the version open
+    return bool(held and (is_a_family or _ADDITIONS.fullmatch(added))) and _details_fit(a, b)
