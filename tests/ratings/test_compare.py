@@ -59,6 +59,21 @@ def test_a_repeated_key_is_named(tmp_path):
     assert compare_files(files, key=["id", "part"]).agreement[0]["n"] == 2
 
 
+@pytest.mark.parametrize("missing", ["", "error"])
+def test_a_verdict_that_is_missing_counts_against_the_judge(tmp_path, missing):
+    rows = [(n, truth, missing if n >= 80 else truth) for n, truth in enumerate(["yes", "no"] * 200)]
+    file = write(tmp_path / "r.csv", "id,expert,lazy", rows)
+    (row,) = compare_files([file], reference="expert", levels=["yes", "no"]).validation
+    assert (row["accuracy"], row["accuracy_worst"], row["fit"]) == (1, 0.2, "iterating")
+
+
+def test_a_column_that_is_left_out_is_named(tmp_path, said):
+    file = write(tmp_path / "r.csv", "id,expert,big,low", [(1, 5, 5, 1), (2, 4, 3, 2)])
+    assert len(compare_files([file]).agreement) == 1
+    assert len(compare_files([file], raters=["expert", "big", "low"]).agreement) == 3
+    assert len(said) == 1 and "columns low" in said[0] and "--raters" in said[0]
+
+
 def test_the_command(tmp_path):
     file = write(
         tmp_path / "r.csv",

@@ -12,7 +12,7 @@ from voirdire.errors import InputError, listed, nearest
 from voirdire.files.rows import column_name
 from voirdire.ratings.agreement import agreement_rows
 from voirdire.ratings.gather import Gathered, gather
-from voirdire.ratings.grid import Grid
+from voirdire.ratings.grid import OPEN, Grid
 from voirdire.ratings.levels import infer_scale
 from voirdire.ratings.match import is_empty, level_of
 from voirdire.ratings.read import Rating
@@ -91,11 +91,11 @@ def _grid(
     best_first = sorted(scale.levels, key=lambda level: -level.score)
     values = {value for counts in used.values() for value in counts}
     code = {
-        value: best_first.index(found[0]) if (found := level_of(value, scale)) else -1 for value in values
+        value: best_first.index(found[0]) if (found := level_of(value, scale)) else OPEN for value in values
     }
     rows = {sample_id: n for n, sample_id in enumerate(dict.fromkeys(rating.sample_id for rating in ratings))}
     columns = {rater: n for n, rater in enumerate(raters)}
-    codes = np.full((len(rows), len(raters)), -1, np.int8, order="F")
+    codes = np.full((len(rows), len(raters)), OPEN, np.int8, order="F")
     places = [rows[r.sample_id] for r in ratings], [columns[r.rater] for r in ratings]
     codes[places] = [code[rating.value or ""] for rating in ratings]
     if lost := len(ratings) - (codes >= 0).sum():

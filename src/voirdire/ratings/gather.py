@@ -63,7 +63,13 @@ def _layout(path: Path, rows: list[tuple[int, Row]], raters: Sequence[str], refe
     layout = Layout(headers, [*exported, *_criteria(headers)])
     if any(column.rater == column.header for column in layout.columns):
         named = [column for column in layout.columns if column.header in raters]
-        layout.columns = named or _alike(layout.columns, [row for _, row in rows])
+        kept = named or _alike(layout.columns, [row for _, row in rows])
+        left_out = [c.header for c in layout.columns if c not in kept and not _is_an_id(c)]
+        if kept and left_out and not named:
+            unlike = f"their values are unlike those of {listed([column.header for column in kept])}"
+            cure = "If any is a rater, name all the raters with --raters"
+            log.warning(f"{path.name}: left out the columns {listed(left_out, 20)}, as {unlike}. {cure}.")
+        layout.columns = kept
     if not layout.columns:
         raise InputError(
             f"{path}: found no ratings in the columns {listed(headers, 20)}. Name them with --raters."
@@ -110,6 +116,10 @@ def _criteria(headers: list[str]) -> list[str]:
     return sorted({"rating", "hallucination"}.intersection(*endings)) if stems else []
 
 
+def _is_an_id(column: Column) -> bool:
+    return column_name(column.header).endswith("_id")
+
+
 def _alike(columns: list[Column], rows: list[Row]) -> list[Column]:
     """Of columns that could hold anything, the most that hold the same kind of label."""
     kinds: dict[str, set[str]] = {}
@@ -120,7 +130,7 @@ def _alike(columns: list[Column], rows: list[Row]) -> list[Column]:
         if labels and len(numbers) == len(labels):
             labels = {str(round(n)) for n in numbers}
             labels |= {"true", "false"} if labels <= {"0", "1"} else set()
-        if 0 < len(labels) <= _MOST_LABELS and not column_name(column.header).endswith("_id"):
+        if 0 < len(labels) <= _MOST_LABELS and not _is_an_id(column):
             kinds[column.header] = labels
     groups = [[c for c in columns if kinds.get(c.header, set()) & labels] for labels in kinds.values()]
     return max(groups, key=len, default=[])
