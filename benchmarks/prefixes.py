@@ -97,7 +97,7 @@ def on_server(url: str, order: str, models: int) -> tuple[float, float]:
 
 def in_process(models: int, concurrency: int | None) -> float:
     """Seconds, with the loading of the model but not that of PyTorch."""
-    importlib.import_module("voirdire.providers.local_models")
+    importlib.import_module("voirdire.providers.builtin.local.models")
     with job({"provider": "local", "model": LOCAL, "concurrency": concurrency}, models) as (pool, cells):
         started = time.perf_counter()
         judge_all(pool, cells)

@@ -16,7 +16,7 @@ from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.judging.caller import Caller
 from voirdire.judging.engine import Request
 from voirdire.judging.protocol import AskOptions, Question, Rated
-from voirdire.providers.failures import classify
+from voirdire.providers.http.failures import classify
 from voirdire.rubric.scale import binary_scale
 from voirdire.settings.judge import Judge
 

@@ -12,7 +12,7 @@ from tests.support import score, write_project
 from voirdire.calls.replies import Trouble
 from voirdire.errors import InputError
 from voirdire.guard import free_port
-from voirdire.providers.failures import classify
+from voirdire.providers.http.failures import classify
 from voirdire.settings.judge import judge_from_flag
 from voirdire.settings.project import load_project
 

@@ -17,7 +17,7 @@ from voirdire.guard import free_port
 from voirdire.judging.judgments import cells_of
 from voirdire.pipeline.run import Run
 from voirdire.providers import launch
-from voirdire.providers.launch_recipe import recipe_for
+from voirdire.providers.launch.command import recipe_for
 from voirdire.settings.judge import Judge
 from voirdire.settings.project import load_project
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.mock import PROVIDERS, tried
 from voirdire.calls.replies import REPLY_BYTES
-from voirdire.providers.batch_apis import _lines
+from voirdire.providers.batch.api import _lines
 
 _MB = 1 << 20
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import cli, score, write_project
-from voirdire.providers.local_inputs import Reading
-from voirdire.providers.local_models import load_model
-from voirdire.providers.prefix_tree import prefix_tree
+from voirdire.providers.builtin.local.inputs import Reading
+from voirdire.providers.builtin.local.models import load_model
+from voirdire.providers.builtin.local.prefix_tree import prefix_tree
 from voirdire.store.results import Results
 
 FLAN, NLI, SMOL = (

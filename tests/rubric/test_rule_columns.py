@@ -13,8 +13,8 @@ from voirdire.gold.draw import draw_gold
 from voirdire.gold.sheet import blind_sheet
 from voirdire.judging.judgments import questions_of
 from voirdire.judging.prompt import Prompter
-from voirdire.providers.lexical import Lexical
-from voirdire.providers.local import LocalEngine
+from voirdire.providers.builtin.lexical.overlap import Lexical
+from voirdire.providers.builtin.local.engine import LocalEngine
 from voirdire.settings.judge import Judge
 from voirdire.settings.project import load_project
 from voirdire.web.access import Access

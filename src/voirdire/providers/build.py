@@ -47,7 +47,7 @@ def build_caller(setup: JudgeSetup, desk: Desk, coordinator: Coordinator | None 
     prompter = Prompter(setup.templates, setup.prompt, one_token)
     engine: Engine
     if judge.provider == "local":
-        from voirdire.providers.local import LocalEngine
+        from voirdire.providers.builtin.local.engine import LocalEngine
 
         engine = LocalEngine(judge, prompter, bool(setup.prompt), setup.local_only)
     elif judge.launch or judge.batch:
@@ -55,7 +55,7 @@ def build_caller(setup: JudgeSetup, desk: Desk, coordinator: Coordinator | None 
             raise VoirdireError(f"The judge {setup.name} uses launch or batch, so it cannot run on a worker.")
         engine = _coordinated(setup, prompter, coordinator)
     else:
-        from voirdire.providers.http import HttpEngine
+        from voirdire.providers.http.engine import HttpEngine
 
         engine = HttpEngine(judge, prompter, setup.budgeted)
     engine.identity["weights"] = setup.weights or engine.identity.get("weights")
@@ -64,7 +64,7 @@ def build_caller(setup: JudgeSetup, desk: Desk, coordinator: Coordinator | None 
 
 def without_batches(caller: Caller, judge: Judge) -> Caller:
     """The same judge with the same cache keys, at the full price and without the wait."""
-    from voirdire.providers.batch import Unbatched
+    from voirdire.providers.batch.engine import Unbatched
 
     judge = judge.model_copy(update={"batch": False})
     engine = Unbatched(judge, caller.prompter, caller.budgeted)
@@ -76,12 +76,12 @@ def _coordinated(setup: JudgeSetup, prompter: Prompter, coordinator: Coordinator
     judge, project = setup.judge, coordinator.project
 
     if not judge.launch:
-        from voirdire.providers.batch import BatchEngine
-        from voirdire.providers.batch_log import BatchLog
+        from voirdire.providers.batch.engine import BatchEngine
+        from voirdire.providers.batch.log import BatchLog
 
         return BatchEngine(judge, prompter, setup.budgeted, BatchLog(coordinator.journal))
-    from voirdire.providers.launch import LaunchedEngine, LaunchPlace
-    from voirdire.providers.launch_recipe import recipe_for
+    from voirdire.providers.launch.engine import LaunchedEngine, LaunchPlace
+    from voirdire.providers.launch.command import recipe_for
 
     recipe = recipe_for(setup.name, judge, judge.launch, project.path.absolute().parent, setup.local_only)
     stem = setup.name if re.fullmatch(r"[\w.-]{1,100}", setup.name) else digest(setup.name)

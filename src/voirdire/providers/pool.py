@@ -27,8 +27,8 @@ from voirdire.judging.prompt import own_prompt
 from voirdire.judging.protocol import AskOptions, Provider
 from voirdire.providers.build import Coordinator, JudgeSetup, build_caller, without_batches
 from voirdire.providers.checks import Checks
-from voirdire.providers.lexical import Lexical, check_lexical
-from voirdire.providers.recorded import Recorded
+from voirdire.providers.builtin.lexical.overlap import Lexical, check_lexical
+from voirdire.providers.builtin.recorded.lookup import Recorded
 from voirdire.providers.weights import Pins
 from voirdire.ratings.read import read_ratings
 from voirdire.rubric.rubric import Rubric

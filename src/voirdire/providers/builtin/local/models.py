@@ -7,8 +7,8 @@ from typing import Any
 import torch
 import transformers
 
-from voirdire.providers.local_inputs import Reading, is_classifier
-from voirdire.providers.prefix_tree import Branch, prefix_tree
+from voirdire.providers.builtin.local.inputs import Reading, is_classifier
+from voirdire.providers.builtin.local.prefix_tree import Branch, prefix_tree
 
 _UNBOUNDED = 10**6
 # T5's positions are relative, and Flan-T5 was tuned on longer inputs than its tokenizer claims.

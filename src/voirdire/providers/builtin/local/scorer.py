@@ -9,9 +9,9 @@ from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter, tokens
 from voirdire.judging.protocol import Question
-from voirdire.providers.local_inputs import Inputs, Reading, context_for, is_grounding
-from voirdire.providers.local_models import Model
-from voirdire.providers.thresholds import SHIPPED
+from voirdire.providers.builtin.local.inputs import Inputs, Reading, context_for, is_grounding
+from voirdire.providers.builtin.local.models import Model
+from voirdire.providers.builtin.local.thresholds import SHIPPED
 from voirdire.settings.judge import Judge
 from voirdire.text.evidence import halves
 

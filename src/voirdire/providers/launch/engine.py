@@ -19,9 +19,9 @@ from voirdire.files.notes import start_note
 from voirdire.guard import Guarded, free_port
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
-from voirdire.providers.http import HttpEngine
-from voirdire.providers.launch_recipe import HOST, Recipe
-from voirdire.providers.transport import Direct
+from voirdire.providers.http.engine import HttpEngine
+from voirdire.providers.launch.command import HOST, Recipe
+from voirdire.providers.http.transport import Direct
 from voirdire.settings.judge import Judge
 
 log = logging.getLogger(__name__)

@@ -15,12 +15,12 @@ from voirdire.calls.replies import REPLY_BYTES, Failure, Reply, Trouble, Usage
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
 from voirdire.judging.protocol import Question
-from voirdire.providers.chat_wire import ChatWire
-from voirdire.providers.failures import classify, too_large
+from voirdire.providers.http.chat_wire import ChatWire
+from voirdire.providers.http.failures import classify, too_large
 from voirdire.providers.messages_wire import MessagesWire
-from voirdire.providers.server_facts import llama_slots, ollama_window
-from voirdire.providers.transport import Direct, Transport, Vendor
-from voirdire.providers.window import OLLAMA_LEAST, check_fits, check_uncut
+from voirdire.providers.http.server_facts import llama_slots, ollama_window
+from voirdire.providers.http.transport import Direct, Transport, Vendor
+from voirdire.providers.http.window import OLLAMA_LEAST, check_fits, check_uncut
 from voirdire.settings.judge import TOKEN_LIMITS, VENDOR_KEYS, Judge
 from voirdire.settings.locality import is_loopback
 

@@ -11,8 +11,8 @@ import httpx2
 import orjson
 
 from voirdire.calls.replies import REPLY_BYTES, Failure, Trouble
-from voirdire.providers.batch_log import Batch
-from voirdire.providers.failures import too_large
+from voirdire.providers.batch.log import Batch
+from voirdire.providers.http.failures import too_large
 
 Result = tuple[int, bytes] | Failure
 """The status and body that an ordinary call would have had, or why there are none."""

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import httpx2
 
 from voirdire.calls.replies import Failure, Trouble
-from voirdire.providers.batch_apis import BatchApi, Ending
-from voirdire.providers.batch_log import Batch, BatchLog
-from voirdire.providers.transport import unreachable
+from voirdire.providers.batch.api import BatchApi, Ending
+from voirdire.providers.batch.log import Batch, BatchLog
+from voirdire.providers.http.transport import unreachable
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import orjson
 
 from voirdire.calls.replies import Failure
-from voirdire.providers.transport import Direct
+from voirdire.providers.http.transport import Direct
 
 _NOT_TOLD = (Failure, ValueError, LookupError, TypeError)
 

@@ -14,12 +14,12 @@ from voirdire.errors import InputError
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
 from voirdire.judging.protocol import Question
-from voirdire.providers.local_inputs import Inputs, context_for, further_texts, is_classifier
-from voirdire.providers.thresholds import SHIPPED
+from voirdire.providers.builtin.local.inputs import Inputs, context_for, further_texts, is_classifier
+from voirdire.providers.builtin.local.thresholds import SHIPPED
 from voirdire.settings.judge import Judge
 
 if TYPE_CHECKING:
-    from voirdire.providers.local_judge import LocalJudge
+    from voirdire.providers.builtin.local.scorer import LocalJudge
 
 T = TypeVar("T")
 Result = tuple[Reply, Usage]
@@ -116,8 +116,8 @@ class LocalEngine:
         self._worker = asyncio.create_task(self._work(self._model))
 
     def _load(self) -> "LocalJudge":
-        from voirdire.providers.local_judge import LocalJudge
-        from voirdire.providers.local_models import load_model
+        from voirdire.providers.builtin.local.scorer import LocalJudge
+        from voirdire.providers.builtin.local.models import load_model
 
         model = load_model(self.judge.model, self._revision, self.judge.params, self._local_only)
         return LocalJudge(model, self.judge, self.prompter)

@@ -10,12 +10,12 @@ from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.digest import digest
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
-from voirdire.providers.batch_apis import AnthropicBatches, Ending, OpenAIBatches, custom_id
-from voirdire.providers.batch_log import Batch, BatchLog, new_token
-from voirdire.providers.batch_sender import BatchSender
-from voirdire.providers.http import HttpEngine
-from voirdire.providers.transport import Vendor
-from voirdire.providers.window import check_fits
+from voirdire.providers.batch.api import AnthropicBatches, Ending, OpenAIBatches, custom_id
+from voirdire.providers.batch.log import Batch, BatchLog, new_token
+from voirdire.providers.batch.sender import BatchSender
+from voirdire.providers.http.engine import HttpEngine
+from voirdire.providers.http.transport import Vendor
+from voirdire.providers.http.window import check_fits
 from voirdire.settings.judge import Judge
 
 QUIET_SECONDS = 2.0
