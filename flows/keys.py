@@ -7,14 +7,13 @@ from typing import Any
 
 from prefect.blocks.system import Secret
 
-from voirdire.settings.judge import VENDOR_KEYS
 from voirdire.settings.project import Project
 
 
 @contextmanager
 def secret_keys(project: Project) -> Iterator[None]:
     """Where a judge's variable is not set, `OPENAI_API_KEY` say, the block `openai-api-key` fills it."""
-    wanted = {judge.api_key_env or VENDOR_KEYS.get(judge.provider) for judge in project.judges.values()}
+    wanted = {judge.key_variable for judge in project.judges.values()}
     missing = [variable for variable in wanted if variable and not os.environ.get(variable)]
     try:
         for variable in missing:

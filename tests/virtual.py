@@ -18,7 +18,6 @@ from voirdire.judging.engine import Request
 from voirdire.judging.protocol import AskOptions, Question, Rated
 from voirdire.providers.http.failures import classify
 from voirdire.rubric.scale import binary_scale
-from voirdire.settings.judge import Judge
 
 GOOD = Reply('{"reasoning": "", "quote": "", "verdict": true}')
 
@@ -122,7 +121,7 @@ def judge(server, samples, concurrency=None, retries=4, startup_wait=0):
         state = JudgeState("j", Pace(concurrency, server.timeout), Breaker(startup_wait=startup_wait))
         dispatcher.states["j"] = state
         prompter = SimpleNamespace(one_token=False, correction=lambda *_: "Again.")
-        caller = Caller("j", server, prompter, Prices(Judge(provider="lexical")), dispatcher, retries, False)
+        caller = Caller("j", server, prompter, Prices(), dispatcher, retries, False)
         rule = _Rule()
         questions = [Question({"sample_id": str(n)}, rule) for n in range(samples)]
         outcomes = await caller.answer(questions, AskOptions(), lambda _: None)

@@ -4,13 +4,12 @@ import pytest
 
 from tests.mock import PROVIDERS, project, tried
 from tests.support import cli, score
-from voirdire.calls.money import Prices
 from voirdire.calls.replies import Usage
 from voirdire.errors import InputError
 from voirdire.pipeline.estimate import estimate
 from voirdire.pipeline.run import Run
-from voirdire.settings.judge import Judge
 from voirdire.settings.project import load_project
+from voirdire.settings.providers import judge_class
 
 PRICE = {"input": 10, "output": 100, "cached_input": 1}
 CALL = (100 * 10 + 40 * 100) / 1e6
@@ -24,7 +23,7 @@ def estimated(config):
 
 def test_list_prices_count_the_cache():
     def cost(provider, model, usage, **keys):
-        return Prices(Judge(provider=provider, model=model, **keys)).cost(usage)
+        return judge_class(provider)(provider=provider, model=model, **keys).prices().cost(usage)
 
     usage = Usage(1000, 100, cache_read=600, cache_write=200)
     sonnet = (200 * 3 + 600 * 0.3 + 200 * 3.75 + 100 * 15) / 1e6

@@ -9,8 +9,9 @@ from tests.support import score, wait_until
 from voirdire.judging import caller
 from voirdire.judging.judgments import cells_of
 from voirdire.pipeline.run import Run
-from voirdire.providers import batch, batch_apis
-from voirdire.providers import batch_sender as batch_courier
+from voirdire.providers.batch import engine, sender
+from voirdire.providers.builtin.anthropic.batches import AnthropicBatches
+from voirdire.providers.builtin.openai.batches import OpenAIBatches
 from voirdire.settings.project import load_project
 
 CALL_COST = (100 * 2 + 40 * 10) / 1e6
@@ -19,16 +20,16 @@ CALL_COST = (100 * 2 + 40 * 10) / 1e6
 @pytest.fixture(params=["openai", "anthropic"])
 def vendor(request, monkeypatch):
     monkeypatch.setenv(f"{request.param.upper()}_API_KEY", KEY)
-    monkeypatch.setattr(batch, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(engine, "QUIET_SECONDS", 0.05)
     monkeypatch.setattr(caller, "_FIRST_BACKOFF", 0)
     for name in ("FIRST_PAUSE", "LONGEST_PAUSE", "LISTING_LAG"):
-        monkeypatch.setattr(batch_courier, name, 0.01)
+        monkeypatch.setattr(sender, name, 0.01)
     with batch_vendor(request.param) as running:
         yield running
 
 
 def limit(monkeypatch, name, value):
-    for api in (batch_apis.OpenAIBatches, batch_apis.AnthropicBatches):
+    for api in (OpenAIBatches, AnthropicBatches):
         monkeypatch.setattr(api, name, value)
 
 
@@ -108,7 +109,7 @@ def test_faults_while_polling_lose_nothing(tmp_path, vendor):
 def test_a_revoked_key_or_a_long_outage_stops_the_judge_and_keeps_the_batch(
     tmp_path, vendor, monkeypatch, status
 ):
-    monkeypatch.setattr(batch_courier, "OUTAGE_SECONDS", -1)
+    monkeypatch.setattr(sender, "OUTAGE_SECONDS", -1)
     config = project(tmp_path, vendor.judge())
     vendor.faults = {"poll": [status]}
     assert "Its batch is kept" in " ".join(score(config)[0].problems)
@@ -149,7 +150,7 @@ def test_batches_are_split_by_count_and_by_size(tmp_path, vendor, monkeypatch):
     assert sorted(vendor.submitted()) == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]
 
     name, body = next(iter(vendor.batches[0].requests.items()))
-    api = batch_apis.OpenAIBatches if vendor.provider == "openai" else batch_apis.AnthropicBatches
+    api = OpenAIBatches if vendor.provider == "openai" else AnthropicBatches
     limit(monkeypatch, "most_bytes", 2.5 * len(api(None).line(name, body)))
     assert verdicts(score(project(tmp_path / "size", vendor.judge(), 5))[1]) == truths(5)
     assert sorted(vendor.submitted()[3:]) == [[0, 1], [2, 3], [4]]

@@ -13,8 +13,8 @@ from voirdire.calls.replies import Trouble
 from voirdire.errors import InputError
 from voirdire.guard import free_port
 from voirdire.providers.http.failures import classify
-from voirdire.settings.judge import judge_from_flag
 from voirdire.settings.project import load_project
+from voirdire.settings.providers import judge_from_flag
 
 FATAL, SAMPLE, PASSING = Trouble.FATAL, Trouble.SAMPLE, Trouble.PASSING
 
@@ -219,6 +219,10 @@ def test_ollama_never_judges_a_prompt_that_it_cut(tmp_path, mock, window, tells,
         ({"base_url": []}, "needs a base_url"),
         ({"rater": "x"}, "takes no 'rater'"),
         ({"model": " "}, "needs a model"),
+        ({"provider": "vlm"}, r"line 6: judges\.j: unknown provider 'vlm'\. Did you mean 'vllm'"),
+        ({"provider": None}, "needs a provider: anthropic, lexical"),
+        ({"provider": "Anthropic", "probability": True}, "line 9: .* anthropic takes no 'probability'"),
+        ({"timeout": "soon"}, r"line 9: judges\.j\.timeout: "),
     ],
 )
 def test_a_wrong_entry_is_named(tmp_path, mock, keys, message):

@@ -16,9 +16,9 @@ from voirdire.errors import InputError
 from voirdire.guard import free_port
 from voirdire.judging.judgments import cells_of
 from voirdire.pipeline.run import Run
-from voirdire.providers import launch
-from voirdire.providers.launch.command import recipe_for
-from voirdire.settings.judge import Judge
+from voirdire.providers.builtin.vllm import VllmJudge
+from voirdire.providers.launch import engine
+from voirdire.providers.launch.command import server_command
 from voirdire.settings.project import load_project
 
 # Notes its start, and who else was running then. It then becomes the simulator, or what it is told.
@@ -168,7 +168,7 @@ def test_an_idle_server_gives_up_its_gpu_and_comes_back(tmp_path, servers, monke
         pool = run.docket.pool
         pool.submit(pool.caller("j")._open()).result()
         with monkeypatch.context() as patch:
-            patch.setattr(launch, "IDLE_SECONDS", 0)
+            patch.setattr(engine, "IDLE_SECONDS", 0)
             wait_until(lambda: not servers.running())
         cells = cells_of(run.docket.samples.rows(0, 3), run.rubric.rules_for, checks=False)
         asked = [pool.ask("j", cells[:1]), pool.ask("j", cells[1:])]
@@ -215,16 +215,16 @@ def test_a_missing_program_is_named(tmp_path):
     assert "no-such-server was not found" in problems(project(tmp_path, {"j": judge}))
 
 
-def recipe(folder, **keys):
+def command(folder, **keys):
     entry = {"provider": "vllm", "model": "Qwen/Qwen3-32B", "launch": True} | keys
-    judge = Judge.model_validate(entry, context={"folder": folder})
-    return recipe_for("j", judge, judge.launch, folder, local_only=False)
+    judge = VllmJudge.model_validate(entry, context={"folder": folder})
+    return server_command("j", judge, folder, local_only=False)
 
 
 def test_vllm_gets_its_flags_and_the_verified_weights(tmp_path):
     (tmp_path / "qwen").mkdir()
-    made = recipe(tmp_path, weights="qwen", context_window=8192, launch={"args": ["--dtype", "half"]})
-    assert " ".join(made.command(7)) == (
+    made = command(tmp_path, weights="qwen", context_window=8192, launch={"args": ["--dtype", "half"]})
+    assert " ".join(made.arguments(7)) == (
         f"vllm serve {tmp_path}/qwen --host 127.0.0.1 --port 7 --served-model-name Qwen/Qwen3-32B "
         "--enable-prefix-caching --enable-prompt-tokens-details --max-model-len 8192 "
         "--reasoning-parser qwen3 --dtype half"
@@ -242,23 +242,23 @@ def test_vllm_gets_its_flags_and_the_verified_weights(tmp_path):
     ],
 )
 def test_the_reasoning_parser(tmp_path, keys, parser):
-    words = recipe(tmp_path, **keys).command(7)
+    words = command(tmp_path, **keys).arguments(7)
     assert dict(pairwise(words)).get("--reasoning-parser") == parser
 
 
 def test_a_model_beside_the_verified_weights_is_refused(tmp_path):
     for name in ("a.gguf", "b.gguf"):
         (tmp_path / name).touch()
-    assert str(tmp_path / "a.gguf") in recipe(tmp_path, model="a.gguf", weights="*.gguf").command(7)
+    assert str(tmp_path / "a.gguf") in command(tmp_path, model="a.gguf", weights="*.gguf").arguments(7)
     with pytest.raises(InputError, match="not among the judge's weights"):
-        recipe(tmp_path, model="a.gguf", weights="b.gguf")
+        command(tmp_path, model="a.gguf", weights="b.gguf")
 
 
 def test_gpu_numbers_count_among_the_visible_ones(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
-    assert recipe(tmp_path, launch={"gpu": 1}).environment(None, frozenset())["CUDA_VISIBLE_DEVICES"] == "6"
+    assert command(tmp_path, launch={"gpu": 1}).environment(None, frozenset())["CUDA_VISIBLE_DEVICES"] == "6"
     with pytest.raises(InputError, match="holds only 2"):
-        recipe(tmp_path, launch={"gpu": 2})
+        command(tmp_path, launch={"gpu": 2})
 
 
 @pytest.mark.parametrize(
@@ -275,7 +275,7 @@ def test_gpu_numbers_count_among_the_visible_ones(tmp_path, monkeypatch):
 )
 def test_bad_entries_are_refused(tmp_path, keys, complaint):
     with pytest.raises(InputError, match=complaint):
-        recipe(tmp_path, **keys)
+        command(tmp_path, **keys)
 
 
 def test_the_manifest_serves_what_launch_would(tmp_path):
@@ -283,6 +283,6 @@ def test_the_manifest_serves_what_launch_would(tmp_path):
     pod = parts["Deployment"]["spec"]["template"]
     (container,) = pod["spec"]["containers"]
     words = [word.replace("0.0.0.0", "127.0.0.1") for word in container["command"] + container["args"]]
-    assert words == recipe(tmp_path, context_window=16384).command(container["ports"][0]["containerPort"])
+    assert words == command(tmp_path, context_window=16384).arguments(container["ports"][0]["containerPort"])
     assert parts["Service"]["spec"]["selector"] == pod["metadata"]["labels"]
     assert parts["NetworkPolicy"]["spec"]["podSelector"]["matchLabels"] == pod["metadata"]["labels"]

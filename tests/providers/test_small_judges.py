@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import cli, score, write_project
-from voirdire.providers.builtin.local.inputs import Reading
+from voirdire.providers.builtin.local.inputs import ModelInput
 from voirdire.providers.builtin.local.models import load_model
 from voirdire.providers.builtin.local.prefix_tree import prefix_tree
 from voirdire.store.results import Results
@@ -65,7 +65,7 @@ def test_batching_and_a_shared_prefix_change_nothing():
     model = load_model(SMOL, None, {"dtype": "float32"}, local_only=False)
     asks = ["Do dogs pay?", "Does the ferry leave at noon, as the timetable says?", "Is it free?"]
     texts = [f"{CONTEXT}\n{answer}\n{ask}" for answer in (FILLER[:200], FILLER[300:500]) for ask in asks]
-    readings = [Reading(text, ("yes", "no")) for text in (*texts, "Is this alone?")]
+    readings = [ModelInput(text, ("yes", "no")) for text in (*texts, "Is this alone?")]
     ids = [model.encode(reading) for reading in readings]
     alone = [model.log_odds([reading], [own])[0][0] for reading, own in zip(readings, ids, strict=True)]
     computed = []

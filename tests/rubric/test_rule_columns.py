@@ -14,8 +14,8 @@ from voirdire.gold.sheet import blind_sheet
 from voirdire.judging.judgments import questions_of
 from voirdire.judging.prompt import Prompter
 from voirdire.providers.builtin.lexical.overlap import Lexical
+from voirdire.providers.builtin.local import LocalJudge
 from voirdire.providers.builtin.local.engine import LocalEngine
-from voirdire.settings.judge import Judge
 from voirdire.settings.project import load_project
 from voirdire.web.access import Access
 from voirdire.web.browsing import viewer
@@ -56,7 +56,7 @@ def local_request(folder, criterion, architecture):
     (folder / "config.json").write_text(json.dumps({"architectures": [architecture]}))
     rubric = rubric_of(folder, [criterion])
     prompter = Prompter(rubric.templates, None, one_token=True)
-    engine = LocalEngine(Judge(provider="local", model=str(folder)), prompter, False, True)
+    engine = LocalEngine(LocalJudge(provider="local", model=str(folder)), prompter, False, True)
     sample = OLD | {"question": None, "error": None, "policy": "POLICY", "must": "MUST"}
     (question,) = questions_of((sample, rubric.rules[0]), Lexical(None), None)
     return engine.prompt(engine.request(question))

@@ -3,18 +3,37 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from pydantic import Field
+
 from voirdire.calls.replies import Usage
-from voirdire.settings.judge import Judge
+from voirdire.files.models import Number, Strict
 
 _FRAMING_TOKENS = 400
 
 
-class Prices:
-    """The config's price, or else the list price that genai-prices ships. It fetches nothing."""
+class Price(Strict):
+    """US dollars for a million tokens."""
 
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
-        self.known = judge.price is not None or judge.hosted
+    input: Number = Field(ge=0)
+    output: Number = Field(ge=0)
+    cached_input: Number | None = Field(None, ge=0)
+
+
+@dataclass
+class Prices:
+    """What one judge's calls cost: the config's price, or else the list price that genai-prices ships."""
+
+    price: Price | None = None
+    vendor: str | None = None
+    """As genai-prices names it. That library fetches nothing."""
+    model: str = ""
+    cache_write: float = 1.0
+    """What a token that is written to the cache costs, as a multiple of `price.input`."""
+    share: float = 1.0
+    """The part of the price that is charged."""
+
+    def __post_init__(self) -> None:
+        self.known = bool(self.price or self.vendor)
         try:
             self.cost(Usage())
         except LookupError:
@@ -23,16 +42,15 @@ class Prices:
     def cost(self, usage: Usage) -> float | None:
         if not self.known:
             return None
-        share = 0.5 if self.judge.batch else 1.0
         # Some gateways leave the cached tokens out of the prompt's.
         if usage.input < (cached_tokens := usage.cache_read + usage.cache_write):
             usage = replace(usage, input=usage.input + cached_tokens)
-        if price := self.judge.price:
+        if price := self.price:
             cached = price.input if price.cached_input is None else price.cached_input
-            written = 0.25 * usage.cache_write if self.judge.provider == "anthropic" else 0
+            written = (self.cache_write - 1) * usage.cache_write
             fresh = usage.input - usage.cache_read + written
             total = fresh * price.input + usage.cache_read * cached + usage.output * price.output
-            return share * total / 1e6
+            return self.share * total / 1e6
         import genai_prices
 
         counted = genai_prices.Usage(
@@ -41,8 +59,8 @@ class Prices:
             cache_read_tokens=usage.cache_read,
             cache_write_tokens=usage.cache_write,
         )
-        found = genai_prices.calc_price(counted, self.judge.model, provider_id=self.judge.provider)
-        return share * float(found.total_price)
+        found = genai_prices.calc_price(counted, self.model, provider_id=self.vendor)
+        return self.share * float(found.total_price)
 
     def at_most(self, texts: Iterable[str], max_tokens: int | None) -> float:
         """No tokenizer makes more tokens than bytes, so this cannot be passed."""

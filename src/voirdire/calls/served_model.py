@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from voirdire.calls.journal import Journal, Record
 from voirdire.calls.model_names import related, same_model
 from voirdire.calls.replies import Failure, Trouble
-from voirdire.settings.judge import Judge
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +21,12 @@ _MODEL_NAME = re.compile(r"[\w./\\:@+-]{1,200}")
 
 @dataclass
 class ServedModel:
+    """The model that answers for one judge."""
+
     name: str
-    judge: Judge
+    asked: str
+    """The model that the config asks for."""
+    answers_as: list[str]
     identity: str
     """A hash of the judge's identity, whatever its era."""
     journal: Journal
@@ -36,8 +39,8 @@ class ServedModel:
         self._warn_of_another_name()
 
     def _warn_of_another_name(self) -> None:
-        names, asked = self.record.names, self.judge.model
-        if names and not self.judge.answers_as and not related(names[0], asked):
+        names, asked = self.record.names, self.asked
+        if names and not self.answers_as and not related(names[0], asked):
             found = f"asked for {asked}, but {_shown(names[0])} answers, so the verdicts are that model's"
             log.warning(f"{self.name}: {found}. If that is right, name it in `answers_as`.")
 
@@ -61,7 +64,7 @@ class ServedModel:
         """
         accepted = self._accepted(stored := list(stored))
         self._heard |= dict.fromkeys(name for name in stored if name in accepted)
-        if decide and not self.judge.answers_as and accepted != self.record.names:
+        if decide and not self.answers_as and accepted != self.record.names:
             known, self.record.names = self.record.names, accepted
             self._save()
             if not known:
@@ -69,8 +72,8 @@ class ServedModel:
         return {*self._heard, *stored} - set(accepted)
 
     def _accepted(self, stored: Iterable[str] = ()) -> list[str]:
-        asked, names = self.judge.model, dict.fromkeys([*self._heard, *stored])
-        if listed := self.judge.answers_as:
+        asked, names = self.asked, dict.fromkeys([*self._heard, *stored])
+        if listed := self.answers_as:
             return [name for name in names if any(same_model(name, own) for own in (asked, *listed))]
         accepted = list(self.record.names)
         for name in sorted(names, key=lambda name: not same_model(name, asked)):
@@ -80,7 +83,7 @@ class ServedModel:
 
     def _complaint(self, model: str, before: list[str]) -> str:
         new = _shown(model)
-        if self.judge.answers_as:
+        if self.answers_as:
             return f"a reply names {new}, which is not in `answers_as`. Mend the server, or add that name"
         old = _shown(next((name for name in before if not same_model(name, model)), before[0]))
         return (

@@ -30,5 +30,8 @@ class Check(Strict):
         """Find what the check needs in the project's folder, before anything is judged."""
 
     def describe(self) -> str:
+        return f"Check {self.name}: {self.options_text()}"
+
+    def options_text(self) -> str:
         options = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        return f"Check {self.name}: " + ", ".join(f"{k} = {v}" for k, v in options.items())
+        return ", ".join(f"{k} = {v}" for k, v in options.items())

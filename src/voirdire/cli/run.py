@@ -52,8 +52,8 @@ def run(
 
 
 def _project_from_flags(flags: dict[str, Any], judges: list[str]) -> "Project":
-    from voirdire.settings.judge import judge_from_flag
     from voirdire.settings.project import project_from
+    from voirdire.settings.providers import judge_from_flag
 
     entries = dict(map(judge_from_flag, judges))
     if len(entries) < len(judges):

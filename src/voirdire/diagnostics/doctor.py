@@ -18,13 +18,13 @@ from voirdire.files.columns import FIELDS
 from voirdire.judging.caller import Caller
 from voirdire.judging.judgments import Cell
 from voirdire.judging.protocol import AskOptions, Question
+from voirdire.providers.base import ModelJudge
 from voirdire.providers.pool import JudgePool
 from voirdire.providers.weights import Pins
 from voirdire.rubric.criterion import Criterion
 from voirdire.rubric.load import load_rubric
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import rules_of
-from voirdire.settings.judge import Judge
 from voirdire.settings.project import Project
 from voirdire.text.thinking import split_thinking
 
@@ -119,7 +119,7 @@ def _judge(
     if (stop := pool.dispatcher.states[name].stopped) and stop.cause == OTHER_MODEL:
         yield Finding(name, "model", False, stop.detail)
         return
-    yield Finding(name, "model", *_model(pool.project.judges[name], replies[0].model))
+    yield Finding(name, "model", *_model(pool.setups[name].judge, replies[0].model))
     yield Finding(name, "schema", *_obedience(replies, rows, caller.prompter.one_token))
     if all(row["status"] == "rated" for row in rows):
         wrong = [
@@ -130,7 +130,7 @@ def _judge(
         yield Finding(name, "sense", not wrong, wrong[0] if wrong else "two trivial cases are right")
 
 
-def _model(judge: Judge, served: str | None) -> tuple[bool | None, str]:
+def _model(judge: ModelJudge, served: str | None) -> tuple[bool | None, str]:
     if not served:
         return True, f"{judge.model}, and it names no other"
     if any(same_model(name, served) for name in (judge.model, *judge.answers_as)):

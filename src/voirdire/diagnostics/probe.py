@@ -30,7 +30,7 @@ _PASSED = (
 def probe(
     project: Project, n: int = 20, judges: Sequence[str] = (), repeats: int = 3, wait: bool = False
 ) -> list[TextTable]:
-    names = [name for name in judges or project.judges if project.judge(name).provider != "recorded"]
+    names = [name for name in judges or project.judges if not project.judge(name).recorded]
     if not names:
         raise InputError("A probe needs a judge that can read a new answer. Recorded ones cannot.")
     with studying(project, wait) as (results, pool):

@@ -1,4 +1,4 @@
-"""The rows of a JSON Lines, JSON, CSV, TSV, Parquet or spreadsheet file."""
+"""The rows of a JSON Lines, JSON, CSV, TSV, Parquet or spreadsheet file, or of one that a plugin reads."""
 
 import csv
 import glob
@@ -6,7 +6,7 @@ import json
 import re
 import unicodedata
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import chain, islice
@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from voirdire import limits
-from voirdire.errors import InputError
+from voirdire.entry_points import Plugin, Plugins
+from voirdire.errors import InputError, listed
 from voirdire.files.text import open_text, refuse_over
 from voirdire.row import Row
 
@@ -23,6 +24,12 @@ Cells = tuple[int, Sequence[Any]]
 
 _HEAD_ROWS, _HEAD_CHARACTERS = 30, 1 << 17
 _BETWEEN = re.compile(r"[\s,]*")
+_JSON_ENDINGS = "jsonl", "ndjson", "json"
+_DELIMITED_ENDINGS = "csv", "tsv", "txt"
+_SHEET_ENDINGS = "xlsx", "xlsm", "xls", "ods"
+_READERS = Plugins(
+    "reader", (*_JSON_ENDINGS, *_DELIMITED_ENDINGS, *_SHEET_ENDINGS, "parquet"), "a function", callable
+)
 
 
 @lru_cache(maxsize=8192)
@@ -94,16 +101,44 @@ def read_rows(
     path: Path, expected: Collection[str], encoding: str | None = None, kind: str | None = None
 ) -> Rows:
     """Each row with its line. A header is told from a title by the `expected` column names."""
-    suffix = f".{kind}" if kind else path.suffix.lower()
-    if suffix in (".jsonl", ".ndjson", ".json"):
+    ending = kind or _ending(path)
+    if ending in _JSON_ENDINGS:
         return _json_rows(path, expected, encoding)
-    if suffix in (".csv", ".tsv", ".txt"):
+    if ending in _DELIMITED_ENDINGS:
         return _delimited_rows(path, expected, encoding)
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if ending in _SHEET_ENDINGS:
         return _sheet_rows(path, expected)
-    if suffix == ".parquet":
+    if ending == "parquet":
         return _parquet_rows(path)
-    raise InputError(f"{path}: unknown kind of file. Use JSONL, JSON, CSV, TSV, Parquet or xlsx.")
+    if plugin := _READERS.find(ending):
+        return _plugin_rows(path, plugin)
+    raise InputError(
+        f"{path}: unknown kind of file. Its name must end in one of {listed(_READERS.names(), 25)}."
+    )
+
+
+def reader_version(path: Path) -> str | None:
+    """That of the plugin which reads the file, if one does."""
+    plugin = _READERS.find(_ending(path))
+    return plugin.version if plugin else None
+
+
+def _ending(path: Path) -> str:
+    return path.suffix.lower().removeprefix(".")
+
+
+def _plugin_rows(path: Path, plugin: Plugin) -> Rows:
+    number = 0
+    try:
+        for row in plugin.value(path):
+            if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
+                raise TypeError("a row must be a dict with column names as its keys")
+            number += 1
+            yield number, dict(row)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path}, row {number + 1}: {plugin.title} failed: {error!r}.") from None
 
 
 def _lines(path: Path, text: TextIO) -> Iterator[str]:

@@ -72,7 +72,7 @@ class Docket:
         how: object = None
         if setup := pool.setups.get(judge):
             how = setup.prompt, setup.templates.sources, setup.judge.model_dump(exclude=_NO_BEARING)
-        elif entry and entry.path:  # these decide how its ratings file is read
+        elif entry and entry.recorded:  # these decide how its ratings file is read
             how = pool.project.encoding, [(r.criterion, r.kind, r.weight > 0) for r in pool.rubric.rules]
         return digest(judge, pool.identities[judge], how, self.samples.types, code_digest())
 
@@ -103,7 +103,7 @@ class Docket:
 
     def lanes(self, judge: str) -> int:
         setup = self.pool.setups.get(judge)
-        return _BATCH_LANES if setup and setup.judge.batch else LANES
+        return _BATCH_LANES if setup and setup.judge.batched else LANES
 
     def read(self, job: Assignment) -> list[Sample]:
         return self.samples.rows(job.shard.start, job.shard.length)

@@ -35,7 +35,7 @@ def check_drift(run: Run) -> None:
     """A judge that has drifted gets an alert. Its earlier verdicts stay, and it may add none to them."""
     pool, salt = run.docket.pool, run.summary.run_id
     # A model in this process is known by its weights, and so cannot change unseen.
-    remote = [name for name, setup in pool.setups.items() if setup.judge.provider != "local"]
+    remote = [name for name, setup in pool.setups.items() if not setup.judge.in_process]
     candidates = _candidates(run)
     known = {name: candidates for name in remote if not run.only or name in run.only}
     cells, old = {}, {}

@@ -25,6 +25,7 @@ def judge_rows(pool: JudgePool) -> list[dict[str, Any]]:
             "model": (entry.model or None) if entry else None,
             "family": pool.project.family_of_judge(name) if entry else CHECK,
             "panel": entry.panel if entry else True,
+            "small": entry.small if entry else False,
             "identity": orjson.dumps(identity).decode(),
             "identity_hash": digest(identity, setup and (setup.prompt, setup.judge.one_token))[:12],
             "stopped": pool.stopped(name),

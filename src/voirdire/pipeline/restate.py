@@ -43,6 +43,7 @@ def restate(project: Project, wait: bool = False, flow: str = "validate", locked
             }
             for judge in tables["judges"]:
                 judge.update(run_calls=0, run_cost=None)
+                judge.setdefault("small", getattr(project.judges.get(judge["judge"]), "small", None))
             basis = Basis(
                 samples="earlier.samples",
                 judgments=f"(SELECT {', '.join(SCHEMA)}, judge, escalated FROM earlier.judgments)",

@@ -4,7 +4,7 @@ import asyncio
 import resource
 import threading
 from collections import Counter
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
@@ -19,23 +19,24 @@ from voirdire.calls.journal import Journal
 from voirdire.calls.pacing import Pace
 from voirdire.calls.replies import Failure, Trouble
 from voirdire.calls.served_model import ServedModel
-from voirdire.digest import digest, file_digest
+from voirdire.digest import digest
 from voirdire.errors import InputError, VoirdireError
 from voirdire.judging.caller import Caller
 from voirdire.judging.judgments import Cell, judge_cells
 from voirdire.judging.prompt import own_prompt
 from voirdire.judging.protocol import AskOptions, Provider
+from voirdire.providers.base import ModelJudge, PythonJudge
+from voirdire.providers.batch.judge import BatchJudge
 from voirdire.providers.build import Coordinator, JudgeSetup, build_caller, without_batches
 from voirdire.providers.checks import Checks
-from voirdire.providers.builtin.lexical.overlap import Lexical, check_lexical
-from voirdire.providers.builtin.recorded.lookup import Recorded
 from voirdire.providers.weights import Pins
-from voirdire.ratings.read import read_ratings
+from voirdire.ratings.read import Ratings, read_ratings
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import criteria_of, sole_criterion
 from voirdire.settings.judge import Judge, WeightFiles
 from voirdire.settings.locality import hosts_outside, is_vendors
 from voirdire.settings.project import Project
+from voirdire.settings.providers import PROVIDERS
 
 T = TypeVar("T")
 CHECK = "check"
@@ -44,11 +45,10 @@ _TOO_FEW_TO_BATCH = 100
 
 
 class JudgePool:
-    """Building it checks every judge's entry, and calls none of them."""
+    """The providers of a project's judges. Building it checks every judge's entry, and calls none of them."""
 
     def __init__(self, project: Project, rubric: Rubric) -> None:
         self.project, self.rubric = project, rubric
-        check_lexical(project, rubric)
         self.journal = Journal(project.out.journal)
         self.dispatcher = Dispatcher(self.journal, project.budget)
         self.providers: dict[str, Provider] = {}
@@ -56,7 +56,7 @@ class JudgePool:
         self.identities: dict[str, dict[str, Any]] = {}
         self.served_models: dict[str, ServedModel] = {}
         self._asking: Counter[int] = Counter()
-        self._ratings = cache(
+        self.ratings: Callable[[Path], Ratings] = cache(
             lambda path: read_ratings(
                 path, criteria_of(rubric.rules), sole_criterion(rubric.rules), project.encoding
             )
@@ -82,29 +82,20 @@ class JudgePool:
         self.close()
 
     def _add(self, name: str, judge: Judge) -> None:
-        if judge.path:
-            recorded = Recorded(name, judge, self._ratings(judge.path), self.rubric)
-            raters = [recorded.rater, recorded.swapped]
-            self.providers[name] = recorded
-            self.identities[name] = {
-                "provider": "recorded",
-                "raters": raters,
-                "file": file_digest(judge.path),
-            }
-        elif judge.provider == "lexical":
-            self.providers[name] = Lexical(judge.threshold)
-            self.identities[name] = {"provider": "lexical", "threshold": judge.threshold}
+        if isinstance(judge, PythonJudge):
+            self.providers[name], self.identities[name] = judge.build(name, self)
         else:
+            assert isinstance(judge, ModelJudge)
             self._add_model(name, judge)
+        if plugin := PROVIDERS.find(judge.provider):  # a new version makes new shards, from the same replies
+            self.identities[name] = self.identities[name] | {"plugin": plugin.version}
 
-    def _add_model(self, name: str, judge: Judge) -> None:
+    def _add_model(self, name: str, judge: ModelJudge) -> None:
         project = self.project
-        folder = project.path.parent / Path(judge.model).expanduser()
         weights = problem = None
-        if judge.provider == "local" and folder.is_dir():
-            judge = judge.model_copy(update={"model": str(folder)})
-        if (judge.provider == "local" and folder.is_dir()) or (judge.launch and folder.exists()):
-            weights = digest(Pins(project.out.pins).measure(WeightFiles(path=[folder])))
+        if path := judge.model_path(project.path.parent):
+            weights = digest(Pins(project.out.pins).measure(WeightFiles(path=[path])))
+            judge = judge.model_copy(update={"model": str(path)}) if judge.in_process else judge
         if judge.weights:
             weights, problem = Pins(project.out.pins).verify(name, judge.weights)
         prompt = own_prompt(judge.prompt, project.path.parent, self.rubric)
@@ -119,17 +110,17 @@ class JudgePool:
                 "or `price: 0` if its calls cost nothing."
             )
         identity = caller.engine.identity
-        served = self.served_models[name] = ServedModel(name, judge, digest(identity), self.journal)
+        served = ServedModel(name, judge.model, judge.answers_as, digest(identity), self.journal)
+        self.served_models[name] = served
         if served.record.era:
             identity["era"] = served.record.era
         self.providers[name], self.setups[name], caller.barred = caller, setup, served.drift
         # These names decide which replies count, but change no request.
         self.identities[name] = identity | ({"answers_as": judge.answers_as} if judge.answers_as else {})
         paced = caller.engine.paced
-        at_once = caller.engine.at_once if judge.batch else judge.concurrency or caller.engine.at_once
+        at_once = caller.engine.at_once if judge.batched else judge.concurrency or caller.engine.at_once
         pace = Pace(judge.concurrency, judge.timeout) if paced else Pace.fixed(at_once)
-        # A launched server is healthy before its first call.
-        breaker = Breaker(startup_wait=0 if judge.launch else judge.startup_wait) if paced else None
+        breaker = Breaker(startup_wait=judge.first_reply_wait) if paced else None
         state = self.dispatcher.states[name] = JudgeState(digest(identity), pace, breaker, served)
         if problem:
             state.stopped = caller.barred = Failure(Trouble.FATAL, "weights", problem)
@@ -144,9 +135,10 @@ class JudgePool:
         self, judge: str, cells: Sequence[Cell], options: AskOptions | None = None
     ) -> Future[pl.DataFrame]:
         """For a small job beside the run. The judge is let go after the last such job."""
-        provider, setup = self.providers[judge], self.setups.get(judge)
-        if setup and setup.judge.batch and isinstance(provider, Caller) and len(cells) <= _TOO_FEW_TO_BATCH:
-            provider = without_batches(provider, setup.judge)
+        provider, entry = self.providers[judge], self.project.judges.get(judge)
+        few = len(cells) <= _TOO_FEW_TO_BATCH
+        if few and isinstance(entry, BatchJudge) and entry.batch and isinstance(provider, Caller):
+            provider = without_batches(provider, entry)
 
         async def work() -> pl.DataFrame:
             self._asking[id(provider)] += 1

@@ -22,7 +22,7 @@ FROM a.criteria x FULL JOIN b.criteria y USING (rule);
 
 CREATE TABLE judge_changes AS
 SELECT judge, coalesce(x.panel, false) OR coalesce(y.panel, false) AS votes,
-       coalesce(y.provider, x.provider) NOT IN ('recorded', 'lexical', 'check') AND judge <> 'check' AS prompted,
+       if(y.judge IS NULL, x.calls, y.calls) IS NOT NULL AS prompted,  -- only a judge that asks a model counts calls
        CASE WHEN x.identity_hash IS DISTINCT FROM y.identity_hash AND judge <> 'check'
             THEN change('judge', judge, x.identity_hash, y.identity_hash) END AS cause,
        CASE WHEN x.panel <> y.panel OR x.family <> y.family

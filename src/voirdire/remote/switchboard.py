@@ -35,7 +35,7 @@ def can_travel(docket: Docket, job: Assignment) -> bool:
         or docket.pool.served_models[job.judge].drift
     ):
         return False
-    return setup.judge.provider != "local" and not setup.judge.launch and not setup.judge.batch
+    return setup.judge.travels and not setup.judge.in_process
 
 
 def interface_towards(host: str) -> str:

@@ -12,7 +12,7 @@ from voirdire.digest import code_digest, digest, file_digest
 from voirdire.errors import InputError
 from voirdire.files.atomic import replacing
 from voirdire.files.columns import FIELDS
-from voirdire.files.rows import find_files
+from voirdire.files.rows import find_files, reader_version
 from voirdire.files.write import writing_to
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.read import Sample, SampleReader
@@ -50,7 +50,7 @@ def extract(project: Project, rubric: Rubric) -> SampleTable:
     """The file is named by all that goes into it, so unchanged input is read once."""
     files = find_files(project.samples)
     try:
-        contents = [(path.suffix, file_digest(path)) for path in files]
+        contents = [(path.suffix, reader_version(path), file_digest(path)) for path in files]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}.") from None
     key = digest(contents, project.columns, project.encoding, rubric.needs(), code_digest())

@@ -35,7 +35,7 @@ def is_vendors(judge: Judge) -> bool:
 
 
 def hosts_outside(judge: Judge, allowed: Iterable[str] = ()) -> list[str]:
-    hosts = (urlsplit(url).hostname or "" for url in judge.base_url)
+    hosts = (urlsplit(url).hostname or "" for url in judge.addresses())
     return [host for host in hosts if not is_inside(host, allowed)]
 
 

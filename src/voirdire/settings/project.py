@@ -16,6 +16,7 @@ from voirdire.files.yaml import read_yaml
 from voirdire.settings.gates import HUMAN, Cascade, Gate
 from voirdire.settings.judge import Judge, Weights
 from voirdire.settings.locality import refuse_outside_judges
+from voirdire.settings.providers import AnyJudge
 from voirdire.settings.service import Runner, Schedule
 from voirdire.store.output import Output
 
@@ -40,7 +41,7 @@ class Project(Strict):
     rubric: Text | None = None
     tasks: Location | None = None
     prompts: Location | None = None
-    judges: dict[Text, Judge] = {}
+    judges: dict[Text, AnyJudge] = {}
     gold: Annotated[GoldFile, _short_for("path")] | None = None
     reference: Text | None = None
     families: dict[str, Text] = {}
@@ -101,7 +102,7 @@ class Project(Strict):
     def inputs(self) -> list[Path]:
         """The files and globs that it reads."""
         judges = self.judges.values()
-        texts = [self.rubric, *(judge.prompt for judge in judges)]
+        texts = [self.rubric, *(judge.file_or_text() for judge in judges)]
         # A rubric may be built in, and a prompt may be the text itself.
         beside = [self.path.parent / os.path.expanduser(text) for text in texts if text]  # noqa: PTH111
         weights = [*self.weights.values(), *(judge.weights for judge in judges if judge.weights)]
@@ -113,7 +114,7 @@ class Project(Strict):
                 self.gold and self.gold.path,
                 self.prompts and self.prompts / "*.j2",
             ),
-            *(judge.path for judge in judges),
+            *(path for judge in judges for path in judge.files()),
             *(path for files in weights for path in (*files.path, files.checksums)),
         ]
         return [path for path in named if path]
@@ -128,8 +129,8 @@ class Project(Strict):
             if any(fnmatch.fnmatchcase(n, pattern.lower()) for n in (name, name.split("/")[-1])):
                 return family
         for judge, entry in self.judges.items():
-            marks = (self.family_of_judge(judge), entry.model.split("/")[-1], entry.rater)
-            found = (re.escape(mark.lower()) for mark in marks if mark and len(mark) > 2)
+            marks = (self.family_of_judge(judge), *entry.model_names())
+            found = (re.escape(mark.lower()) for mark in marks if len(mark) > 2)
             if any(re.search(rf"(?<![a-z]){mark}(?![a-z])", name) for mark in found):
                 return self.family_of_judge(judge)
         return None

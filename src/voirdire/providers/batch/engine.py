@@ -10,13 +10,13 @@ from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.digest import digest
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
-from voirdire.providers.batch.api import AnthropicBatches, Ending, OpenAIBatches, custom_id
+from voirdire.providers.batch.api import Ending, custom_id
+from voirdire.providers.batch.judge import BatchJudge
 from voirdire.providers.batch.log import Batch, BatchLog, new_token
 from voirdire.providers.batch.sender import BatchSender
 from voirdire.providers.http.engine import HttpEngine
-from voirdire.providers.http.transport import Vendor
+from voirdire.providers.http.transport import SdkTransport
 from voirdire.providers.http.window import check_fits
-from voirdire.settings.judge import Judge
 
 QUIET_SECONDS = 2.0
 """A batch leaves once no request has joined it for this long."""
@@ -27,7 +27,7 @@ Answer = tuple[Reply, Usage] | Exception | None
 
 
 @dataclass
-class Flight:
+class OpenBatch:
     """A batch, and the requests that wait for it. Each has a future, as that is cheap to cancel."""
 
     batch: Batch
@@ -38,11 +38,11 @@ class Flight:
 class BatchEngine(HttpEngine):
     paced, at_once = False, 100_000
 
-    def __init__(self, judge: Judge, prompter: Prompter, budgeted: bool, batch_log: BatchLog) -> None:
+    def __init__(self, judge: BatchJudge, prompter: Prompter, budgeted: bool, batch_log: BatchLog) -> None:
         super().__init__(judge, prompter, budgeted)
-        self.batch_log = batch_log
+        self.batch_log, self._batch_api = batch_log, judge.batch_api
         self._gathered: deque[tuple[Request, asyncio.Future[Answer]]] = deque()
-        self._flights: dict[str, Flight] = {}
+        self._open: dict[str, OpenBatch] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._dispatching = False
         self._room = self.at_once
@@ -51,8 +51,8 @@ class BatchEngine(HttpEngine):
 
     async def open(self) -> None:
         await super().open()
-        vendor = cast(Vendor, self.replicas[0].transport)
-        api = (AnthropicBatches if self.judge.provider == "anthropic" else OpenAIBatches)(vendor.client)
+        vendor = cast(SdkTransport, self.replicas[0].transport)
+        api = self._batch_api(vendor.client)
         self._sender = BatchSender(api, self.batch_log, vendor.sdk, self.urls[0], self.read)
         await self._sender.check(self.judge.timeout)
 
@@ -61,10 +61,10 @@ class BatchEngine(HttpEngine):
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        waiting = [future for flight in self._flights.values() for future in flight.waiting.values()]
+        waiting = [future for sent in self._open.values() for future in sent.waiting.values()]
         for future in (*waiting, *(future for _, future in self._gathered)):
             _resolve(future, Failure(Trouble.FATAL, "stopped", "the judge was let go. Run again to go on"))
-        self._flights.clear()
+        self._open.clear()
         self._gathered.clear()
         self._dispatching, self._halted = False, None
         self.batch_log.tidy()
@@ -83,11 +83,11 @@ class BatchEngine(HttpEngine):
     def _enter(self, request: Request) -> asyncio.Future[Answer]:
         future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         if batch := self.batch_log.batch_of(request.key):
-            if not (flight := self._flights.get(batch.token)):
-                flight = self._flights[batch.token] = Flight(batch)
-                self._spawn(self._follow(flight, lambda: self._sender.resume(batch), self._load()))
-            flight.waiting[request.key] = future
-            self._deliver(flight)
+            if not (sent := self._open.get(batch.token)):
+                sent = self._open[batch.token] = OpenBatch(batch)
+                self._spawn(self._follow(sent, lambda: self._sender.resume(batch), self._load()))
+            sent.waiting[request.key] = future
+            self._deliver(sent)
         else:
             self._gathered.append((request, future))
             if not self._dispatching:
@@ -101,7 +101,7 @@ class BatchEngine(HttpEngine):
         task.add_done_callback(self._tasks.discard)
 
     def _load(self) -> int:
-        return sum(flight.batch.size for flight in self._flights.values() if flight.ending is None)
+        return sum(sent.batch.size for sent in self._open.values() if sent.ending is None)
 
     async def _dispatch(self) -> None:
         try:
@@ -137,32 +137,30 @@ class BatchEngine(HttpEngine):
         batch = self.batch_log.intend(token, digest(self.identity), list(waiting))
         for _ in lines:
             self._gathered.popleft()
-        flight = self._flights[token] = Flight(batch, waiting)
-        self._spawn(self._follow(flight, lambda: self._sender.submit(batch, lines), self._load()))
+        sent = self._open[token] = OpenBatch(batch, waiting)
+        self._spawn(self._follow(sent, lambda: self._sender.submit(batch, lines), self._load()))
 
-    async def _follow(self, flight: Flight, journey: Callable[[], Awaitable[Ending]], load: int) -> None:
+    async def _follow(self, sent: OpenBatch, outcome: Callable[[], Awaitable[Ending]], load: int) -> None:
         try:
-            flight.ending = ending = await journey()
+            sent.ending = ending = await outcome()
             if ending.otherwise is None:
-                self.batch_log.forget(flight.batch)
+                self.batch_log.forget(sent.batch)
             if ending.no_room:
                 self._room = max(1, min(self._room, load // 2))
                 if load == 1:
                     self._halted = Failure(Trouble.FATAL, "rate_limit", _NO_ROOM)
-            self._deliver(flight)
+            self._deliver(sent)
         except Exception as error:
-            flight.ending = self._halted = error
-            self._deliver(flight)
+            sent.ending = self._halted = error
+            self._deliver(sent)
 
-    def _deliver(self, flight: Flight) -> None:
-        if (ending := flight.ending) is None:
+    def _deliver(self, sent: OpenBatch) -> None:
+        if (ending := sent.ending) is None:
             return
         if isinstance(ending, Exception):
-            answers: dict[bytes, Answer] = dict.fromkeys(flight.waiting, ending)
+            answers: dict[bytes, Answer] = dict.fromkeys(sent.waiting, ending)
         else:
-            answers = {
-                key: self._answer(ending, custom_id(flight.batch.token, key)) for key in flight.waiting
-            }
+            answers = {key: self._answer(ending, custom_id(sent.batch.token, key)) for key in sent.waiting}
             fatal = {
                 k: a for k, a in answers.items() if isinstance(a, Failure) and a.trouble is Trouble.FATAL
             }
@@ -171,7 +169,7 @@ class BatchEngine(HttpEngine):
                 self.batch_log.release(fatal)
                 self._halted = next(iter(fatal.values()))
         for key, answer in answers.items():
-            _resolve(flight.waiting.pop(key), answer)
+            _resolve(sent.waiting.pop(key), answer)
 
     def _answer(self, ending: Ending, name: str) -> Answer:
         result = ending.results.pop(name, ending.otherwise)
@@ -184,7 +182,7 @@ class BatchEngine(HttpEngine):
 class Unbatched(HttpEngine):
     """Ordinary calls for a batch judge's small jobs. The judge's state sets no pace, so this does."""
 
-    def __init__(self, judge: Judge, prompter: Prompter, budgeted: bool) -> None:
+    def __init__(self, judge: BatchJudge, prompter: Prompter, budgeted: bool) -> None:
         super().__init__(judge, prompter, budgeted)
         self._slots = asyncio.Semaphore(judge.concurrency or 4)
 

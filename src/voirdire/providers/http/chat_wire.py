@@ -12,8 +12,8 @@ from voirdire.calls.replies import Reply, Usage, token_count
 from voirdire.digest import digest
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import schema, tokens
+from voirdire.providers.http.judge import HttpJudge
 from voirdire.rubric.rule import Rule
-from voirdire.settings.judge import Judge
 
 _FINISH = dict.fromkeys(("eos", "eos_token", "end_turn"), "stop")
 _FINISH |= {"max_tokens": "length", "content_filter": "refusal"}
@@ -27,27 +27,26 @@ def _response_format(rule: Rule) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": schema(rule)}}
 
 
-def _thinking(judge: Judge, on: bool) -> dict[str, Any]:
-    if judge.hosted or judge.engine == "ollama":
-        return {"reasoning_effort": "medium" if on else "none"}
-    return {"chat_template_kwargs": {"enable_thinking": on}}
-
-
 class ChatWire:
     path = "/chat/completions"
 
-    def __init__(self, judge: Judge, params: dict[str, Any]) -> None:
-        self.judge = judge
-        self._limit = "max_completion_tokens" if judge.hosted else "max_tokens"
+    def __init__(self, judge: HttpJudge) -> None:
+        self.judge, params = judge, judge.sent_params()
+        self._limit, self._server, self._cache_key = (
+            judge.limit_parameter,
+            judge.server,
+            judge.takes_cache_key,
+        )
         self._fixed = {"model": judge.model, **params}
         if isinstance(params.get("thinking"), bool):
-            self._fixed = _thinking(judge, self._fixed.pop("thinking")) | self._fixed
-        if judge.probability or (judge.probability is None and not judge.hosted):
+            self._fixed = judge.thinking(self._fixed.pop("thinking")) | self._fixed
+        if judge.probability or (judge.probability is None and judge.gives_logprobs):
             self._fixed = {"logprobs": True, "top_logprobs": 10 if judge.one_token else 5} | self._fixed
 
-    def forgo_logprobs(self) -> None:
+    def forgo_logprobs(self) -> bool:
         for name in ("logprobs", "top_logprobs"):
             self._fixed.pop(name, None)
+        return True
 
     def body(self, request: Request) -> dict[str, Any]:
         instructions, *rest = request.parts
@@ -59,13 +58,13 @@ class ChatWire:
         ]
         if not self.judge.one_token:
             body["response_format"] = _response_format(rule)
-        elif self.judge.engine == "llamacpp":
+        elif self._server == "llamacpp":
             body["grammar"] = "root ::= " + " | ".join(orjson.dumps(t).decode() for t in tokens(rule))
-        elif self.judge.engine == "vllm":
+        elif self._server == "vllm":
             body["structured_outputs"] = {"choice": list(tokens(rule))}
         if request.max_tokens:
             body[self._limit] = request.max_tokens
-        if self.judge.hosted:
+        if self._cache_key:
             body.setdefault("prompt_cache_key", _source_key(rest[0] or rest[1]))
         return body
 

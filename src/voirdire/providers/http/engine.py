@@ -1,4 +1,4 @@
-"""The engine of `vllm`, `openai` and `anthropic`."""
+"""The engine of a judge that is called over HTTP."""
 
 import asyncio
 import os
@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import orjson
@@ -14,22 +14,20 @@ import orjson
 from voirdire.calls.replies import REPLY_BYTES, Failure, Reply, Trouble, Usage
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
-from voirdire.judging.protocol import Question
-from voirdire.providers.http.chat_wire import ChatWire
-from voirdire.providers.http.failures import classify, too_large
-from voirdire.providers.messages_wire import MessagesWire
+from voirdire.providers.http.failures import classify, timed_out, too_large
+from voirdire.providers.http.judge import HttpJudge
 from voirdire.providers.http.server_facts import llama_slots, ollama_window
-from voirdire.providers.http.transport import Direct, Transport, Vendor
+from voirdire.providers.http.transport import DirectTransport, SdkTransport, Transport
 from voirdire.providers.http.window import OLLAMA_LEAST, check_fits, check_uncut
-from voirdire.settings.judge import TOKEN_LIMITS, VENDOR_KEYS, Judge
-from voirdire.settings.locality import is_loopback
+from voirdire.providers.prompted import PromptedEngine, check_key
 
-_VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
-_FIRST_LIMIT, _OLLAMA_PORT, _SHUNNED_SECONDS, _PROPS_SECONDS = 1024, 11434, 3.0, 5.0
+_OLLAMA_PORT, _SHUNNED_SECONDS, _PROPS_SECONDS = 11434, 3.0, 5.0
 
 
 @dataclass
 class Replica:
+    """One of a judge's addresses."""
+
     url: str
     transport: Transport
     calls: int = 0
@@ -38,77 +36,34 @@ class Replica:
     asked_for_slots: asyncio.Future[None] | None = None
 
 
-def _usual_address(vendor: str) -> str:
-    return (os.environ.get(f"{vendor.upper()}_BASE_URL") or _VENDOR_URLS[vendor]).rstrip("/")
+class Wire(Protocol):
+    """The format of an API's requests and replies."""
+
+    path: str
+
+    def body(self, request: Request) -> dict[str, Any]: ...
+
+    def reply(self, data: Any) -> tuple[Reply, Usage]: ...
+
+    def forgo_logprobs(self) -> bool:
+        """Stops asking for them, if the API has such a thing."""
 
 
-def _key_variable(judge: Judge) -> str | None:
-    """Unless the config names it, a vendor's key goes only to the vendor, or stays on this machine."""
-    if judge.api_key_env or not judge.hosted:
-        return judge.api_key_env
-    usual, own = urlsplit(_usual_address(judge.provider)), urlsplit(_VENDOR_URLS[judge.provider]).netloc
-    for url in map(urlsplit, judge.base_url):
-        host = url.hostname or ""
-        vendors = url.scheme == "https" and f".{host}".endswith(f".{own}")
-        if not (vendors or url[:2] == usual[:2] or is_loopback(host)):
-            return None
-    return VENDOR_KEYS[judge.provider]
-
-
-def _addresses(judge: Judge) -> list[str]:
-    urls = list(judge.base_url)
-    if judge.hosted and not urls:
-        urls = [_usual_address(judge.provider)]
-    if judge.provider == "anthropic":
-        return [url.removesuffix("/v1") for url in urls]
-    return [url if urlsplit(url).path else f"{url}/v1" for url in urls]
-
-
-def _first_limit(judge: Judge, budgeted: bool) -> int | None:
-    needed = budgeted or judge.provider == "anthropic"
-    for name in TOKEN_LIMITS:
-        if name in judge.params and (judge.params[name] or not needed):
-            return judge.params[name] and int(judge.params[name])
-    if judge.one_token and not judge.hosted:
-        return 1
-    if judge.provider == "openai" and not budgeted:
-        return None
-    thinking = judge.params.get("thinking")
-    return _FIRST_LIMIT + (thinking.get("budget_tokens", 0) if isinstance(thinking, dict) else 0)
-
-
-class HttpEngine:
-    paced, at_once, separate_slots = True, 0, 0
-
-    def __init__(self, judge: Judge, prompter: Prompter, budgeted: bool) -> None:
-        self.judge, self.prompter = judge, prompter
-        self.urls = _addresses(judge)
-        given = judge.params if judge.hosted else {"temperature": 0} | judge.params
-        params = {k: v for k, v in given.items() if v is not None and k not in TOKEN_LIMITS}
-        self.wire = (MessagesWire if judge.provider == "anthropic" else ChatWire)(judge, params)
-        self.max_tokens = _first_limit(judge, budgeted)
-        self.identity: dict[str, Any] = {
-            "provider": judge.provider,
-            # Further addresses are replicas of the first. A password never gets this far.
-            "endpoint": self.urls[0].rpartition("@")[2] if self.urls else None,
-            "model": judge.model,
-            "params": params,
-        }
-        if judge.one_token and judge.engine:  # it decides whether the token is constrained
-            self.identity["engine"] = judge.engine
-        self.key_env = _key_variable(judge)
+class HttpEngine(PromptedEngine):
+    def __init__(self, judge: HttpJudge, prompter: Prompter, budgeted: bool) -> None:
+        super().__init__(judge, prompter, budgeted)
+        self.judge, self.urls, self.wire = judge, judge.addresses(), judge.wire()
+        # Further addresses are replicas of the first. A password never gets this far.
+        endpoint = self.urls[0].rpartition("@")[2] if self.urls else None
+        self.identity = {"provider": judge.provider, "endpoint": endpoint} | self.identity
+        if judge.one_token and judge.server:  # it decides whether the token is constrained
+            self.identity["engine"] = judge.server
+        self.key_env = judge.safe_key_variable()
         self.replicas: list[Replica] = []
         self._key: str | None = None
         self._window = judge.context_window
         self._ollama: asyncio.Future[None] | None = None
         self._proven = False
-
-    def request(self, question: Question) -> Request:
-        shape = "token" if self.judge.one_token else "|".join(question.rule.options)
-        return Request(question, self.prompter.parts(question), shape)
-
-    def prompt(self, request: Request) -> str:
-        return f"{request.parts[0]}\n\n{''.join(request.parts[1:])}"
 
     def key(self) -> str | None:
         return os.environ.get(self.key_env or "", "").strip() or None
@@ -116,16 +71,16 @@ class HttpEngine:
     async def open(self) -> None:
         judge = self.judge
         self._key = self.key()
-        if not self._key and self.key_env and (judge.api_key_env or self.urls[0] in _VENDOR_URLS.values()):
-            raise Failure(Trouble.FATAL, "key", f"there is no API key. Set {self.key_env}")
-        if self._key and not (self._key.isascii() and self._key.isprintable()):
-            raise Failure(Trouble.FATAL, "key", f"the API key in {self.key_env} holds odd characters")
+        if self.key_env and (self._key or judge.api_key_env or self.urls[0] == judge.usual_address):
+            check_key(self._key, self.key_env)
         for url in self.urls:
-            if judge.hosted:
-                self.replicas.append(Replica(url, await Vendor.of(judge.provider, url, self._key or "none")))
+            if judge.sdk:
+                self.replicas.append(
+                    Replica(url, await SdkTransport.of(*judge.sdk, url, self._key or "none"))
+                )
             else:
-                self.replicas.append(Replica(url, Direct(self._key)))
-        if judge.engine == "ollama" or (not judge.engine and urlsplit(self.urls[0]).port == _OLLAMA_PORT):
+                self.replicas.append(Replica(url, DirectTransport(self._key)))
+        if judge.server == "ollama" or (not judge.server and urlsplit(self.urls[0]).port == _OLLAMA_PORT):
             await self._meet_ollama()
 
     async def _meet_ollama(self) -> None:
@@ -138,11 +93,11 @@ class HttpEngine:
         with suppress(TimeoutError):
             async with asyncio.timeout(self.judge.timeout):
                 for replica in self.replicas:
-                    if isinstance(replica.transport, Direct):
+                    if isinstance(replica.transport, DirectTransport):
                         windows.append(await ollama_window(replica.transport, replica.url, self.judge.model))
         self._window = min(filter(None, windows), default=OLLAMA_LEAST)
 
-    async def _learn_slots(self, replica: Replica, direct: Direct) -> None:
+    async def _learn_slots(self, replica: Replica, direct: DirectTransport) -> None:
         """A `concurrency` above them says that there is more behind the address than this server."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_PROPS_SECONDS):
@@ -172,8 +127,7 @@ class HttpEngine:
             result = self.read(*response)
         except TimeoutError:
             replica.shunned_until = time.monotonic() + self.judge.timeout
-            detail = f"no reply within {self.judge.timeout:g} s. If the judge is that slow, raise `timeout`"
-            raise Failure(Trouble.TIMEOUT, "timeout", detail) from None
+            raise timed_out(self.judge.timeout) from None
         except Failure as failure:
             if failure.trouble in (Trouble.UNREACHABLE, Trouble.PASSING):
                 replica.shunned_until = time.monotonic() + _SHUNNED_SECONDS
@@ -186,7 +140,7 @@ class HttpEngine:
             await self._meet_ollama()
             check_fits(request, self._window or OLLAMA_LEAST)
             check_uncut(request, result[1].input)
-        if isinstance(replica.transport, Direct) and response[1].get("Server") == "llama.cpp":
+        if isinstance(replica.transport, DirectTransport) and response[1].get("Server") == "llama.cpp":
             if not replica.asked_for_slots:
                 replica.asked_for_slots = asyncio.ensure_future(self._learn_slots(replica, replica.transport))
             await asyncio.shield(replica.asked_for_slots)
@@ -195,10 +149,7 @@ class HttpEngine:
     def _forgo_logprobs(self, failure: Failure) -> bool:
         """Logprobs that nobody asked for are no reason to lose a judge."""
         rejected = failure.cause in ("parameter", "rejected") and "logprobs" in (failure.said or "").lower()
-        if rejected and self.judge.probability is None and isinstance(self.wire, ChatWire):
-            self.wire.forgo_logprobs()
-            return True
-        return False
+        return rejected and self.judge.probability is None and self.wire.forgo_logprobs()
 
     def read(self, status: int, headers: Mapping[str, str], body: bytes) -> tuple[Reply, Usage]:
         if status == 200 and len(body) > REPLY_BYTES:

@@ -90,6 +90,11 @@ def _meaning(status: int, text: str, key_env: str | None) -> Failure:
     return _rejected(status)
 
 
+def timed_out(seconds: float) -> Failure:
+    detail = f"no reply within {seconds:g} s. If the judge is that slow, raise `timeout`"
+    return Failure(Trouble.TIMEOUT, "timeout", detail)
+
+
 def too_large() -> Failure:
     detail = f"the reply is over the limit of {REPLY_BYTES // MB} MB. Is that a judge's address?"
     return Failure(Trouble.REJECTED, TOO_LARGE, detail)

@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 import orjson
 
 from voirdire.calls.replies import Failure
-from voirdire.providers.http.transport import Direct
+from voirdire.providers.http.transport import DirectTransport
 
 _NOT_TOLD = (Failure, ValueError, LookupError, TypeError)
 
 
-async def llama_slots(direct: Direct, base_url: str, model: str) -> int:
+async def llama_slots(direct: DirectTransport, base_url: str, model: str) -> int:
     """How many calls llama-server works on at once, or 0. As a router, it needs the model's name."""
     url = f"{base_url.removesuffix('/v1')}/props?{urlencode({'model': model})}"
     with suppress(*_NOT_TOLD):
@@ -19,7 +19,7 @@ async def llama_slots(direct: Direct, base_url: str, model: str) -> int:
     return 0
 
 
-async def ollama_window(direct: Direct, base_url: str, model: str) -> int | None:
+async def ollama_window(direct: DirectTransport, base_url: str, model: str) -> int | None:
     """The context that Ollama runs the model with. It tells only once the model is loaded."""
     root = base_url.removesuffix("/v1")
     with suppress(*_NOT_TOLD):

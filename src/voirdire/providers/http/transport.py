@@ -36,8 +36,8 @@ async def _bounded(chunks: AsyncIterable[bytes]) -> bytes:
     return b"".join(read)
 
 
-class Direct:
-    """For self-hosted servers: no SDK, so no vendor's key or address, and no proxy from outside."""
+class DirectTransport:
+    """Plain HTTP, for self-hosted servers. No SDK, so no vendor's key or address, and no proxy."""
 
     def __init__(self, key: str | None) -> None:
         import aiohttp
@@ -67,10 +67,10 @@ class Direct:
         await self._session.close()
 
 
-class Vendor:
-    """For hosted judges: the vendor's SDK, with its own retries off."""
+class SdkTransport:
+    """A vendor's SDK, with its own retries off."""
 
-    def __init__(self, sdk: Any, url: str, key: str) -> None:
+    def __init__(self, sdk: Any, client: str, url: str, key: str) -> None:
         import httpx2
 
         self.sdk, self._raw = sdk, httpx2.Response
@@ -94,13 +94,13 @@ class Vendor:
             trust_env=not is_inside(urlsplit(url).hostname or "", ()),
             limits=httpx2.Limits(max_connections=2048, max_keepalive_connections=1024),
         )
-        kind = sdk.AsyncOpenAI if sdk.__name__ == "openai" else sdk.AsyncAnthropic
+        kind = getattr(sdk, client)
         timeout = httpx2.Timeout(None, connect=15)
         self.client = kind(api_key=key, base_url=url, max_retries=0, http_client=http, timeout=timeout)
 
     @classmethod
-    async def of(cls, vendor: str, url: str, key: str) -> "Vendor":
-        return cls(await asyncio.to_thread(importlib.import_module, vendor), url, key)
+    async def of(cls, module: str, client: str, url: str, key: str) -> "SdkTransport":
+        return cls(await asyncio.to_thread(importlib.import_module, module), client, url, key)
 
     async def post(self, url: str, body: dict[str, Any]) -> Response:
         try:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from voirdire import telemetry
 from voirdire.errors import InputError
 from voirdire.files.rows import find_files
-from voirdire.settings.judge import Judge, Launch
+from voirdire.providers.builtin.vllm import Launch, VllmJudge
 from voirdire.settings.locality import is_loopback
 
 HOST = "127.0.0.1"
@@ -20,7 +20,9 @@ _PARSERS = {r"deepseek-r1|qwq": "deepseek_r1", r"qwen3(?!.*(instruct|coder|base)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ServerCommand:
+    """What starts one judge's server."""
+
     engine: str | None
     words: list[str]
     """The command, with its placeholders."""
@@ -32,7 +34,7 @@ class Recipe:
     gpus: list[str]
     settings: dict[str, str]
 
-    def command(self, port: int) -> list[str]:
+    def arguments(self, port: int) -> list[str]:
         values = self.values | {"host": HOST, "port": str(port)}
         return [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in self.words]
 
@@ -46,7 +48,8 @@ class Recipe:
         return {"VLLM_HOST_IP": HOST} | kept | quiet | self.settings
 
 
-def recipe_for(name: str, judge: Judge, launch: Launch, folder: Path, local_only: bool) -> Recipe:
+def server_command(name: str, judge: VllmJudge, folder: Path, local_only: bool) -> ServerCommand:
+    launch = judge.launch or Launch()
     try:
         source, engine = _source(judge, folder), judge.engine
         if launch.command:
@@ -68,10 +71,10 @@ def recipe_for(name: str, judge: Judge, launch: Launch, folder: Path, local_only
         "args": launch.args,
         "reasoning_parser": parser,
     }
-    return Recipe(engine, [*words, *launch.args], identity, values, port, gpus, settings)
+    return ServerCommand(engine, [*words, *launch.args], identity, values, port, gpus, settings)
 
 
-def _source(judge: Judge, folder: Path) -> str:
+def _source(judge: VllmJudge, folder: Path) -> str:
     """What the server loads. Where weights are verified, it must not fetch others by name."""
     path, verified = (
         folder / Path(judge.model).expanduser(),
@@ -104,7 +107,7 @@ def _own_command(launch: Launch, has_address: bool, folder: Path) -> list[str]:
     return [str(folder / Path(program).expanduser()) if is_path else program, *rest]
 
 
-def _known_command(engine: str, judge: Judge, launch: Launch, source: str) -> list[str]:
+def _known_command(engine: str, judge: VllmJudge, launch: Launch, source: str) -> list[str]:
     if engine == "ollama":
         raise ValueError("launching Ollama needs launch.command: [ollama, serve] and a base_url")
     if any(word.partition("=")[0] in ("--host", "--port") for word in launch.args):
@@ -124,13 +127,13 @@ def _known_command(engine: str, judge: Judge, launch: Launch, source: str) -> li
     return words + (["--reasoning-parser", parser] if parser != "none" else [])
 
 
-def _usual_parser(judge: Judge) -> str:
+def _usual_parser(judge: VllmJudge) -> str:
     model = Path(judge.model).name.lower()
     known = (parser for pattern, parser in _PARSERS.items() if re.search(pattern, model))
     return "none" if judge.one_token else next(known, "none")
 
 
-def _fixed_port(judge: Judge) -> int | None:
+def _fixed_port(judge: VllmJudge) -> int | None:
     if not judge.base_url:
         return None
     url = urlsplit(judge.base_url[0])

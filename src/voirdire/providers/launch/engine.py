@@ -3,26 +3,30 @@
 import asyncio
 import logging
 import os
+import re
 import secrets
 import shutil
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from voirdire.calls.replies import Failure, Reply, Trouble, Usage
+from voirdire.digest import digest
 from voirdire.files.notes import start_note
 from voirdire.guard import Guarded, free_port
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
+from voirdire.providers.build import JudgeSetup
+from voirdire.providers.builtin.vllm import VllmJudge
 from voirdire.providers.http.engine import HttpEngine
-from voirdire.providers.launch.command import HOST, Recipe
-from voirdire.providers.http.transport import Direct
-from voirdire.settings.judge import Judge
+from voirdire.providers.http.transport import DirectTransport
+from voirdire.providers.launch.command import HOST, server_command
+from voirdire.settings.project import Project
 
 log = logging.getLogger(__name__)
 
@@ -30,15 +34,6 @@ STARTUP_SECONDS = 1800.0
 IDLE_SECONDS = 120.0
 """A server without calls gives up its GPU, since its judge may be waiting for the next in line."""
 _GLANCE, _PROBE_SECONDS = 0.1, 10.0
-
-
-@dataclass(frozen=True)
-class LaunchPlace:
-    """Where a server is launched."""
-
-    log: Path
-    other_keys: frozenset[str]
-    """The variables that hold other judges' keys."""
 
 
 @asynccontextmanager
@@ -68,12 +63,15 @@ def _fatal(cure: str) -> Failure:
 class LaunchedEngine(HttpEngine):
     """One task owns the turn, the process and the connections, so that cancelling it frees them all."""
 
-    def __init__(
-        self, judge: Judge, prompter: Prompter, budgeted: bool, recipe: Recipe, place: LaunchPlace
-    ) -> None:
-        super().__init__(judge.model_copy(update={"engine": recipe.engine}), prompter, budgeted)
-        self.recipe, self.place = recipe, place
-        self.identity["launch"] = recipe.identity
+    def __init__(self, judge: VllmJudge, prompter: Prompter, setup: JudgeSetup, project: Project) -> None:
+        self.command = command = server_command(
+            setup.name, judge, project.path.absolute().parent, setup.local_only
+        )
+        super().__init__(judge.model_copy(update={"engine": command.engine}), prompter, setup.budgeted)
+        stem = setup.name if re.fullmatch(r"[\w.-]{1,100}", setup.name) else digest(setup.name)
+        self._log = project.out.folder / "logs" / f"{stem}.log"
+        self._other_keys = frozenset(filter(None, (other.key_variable for other in project.judges.values())))
+        self.identity["launch"] = command.identity
         self._life: asyncio.Task[None] | None = None
         self._up = False
         self._made_key = secrets.token_urlsafe(32)
@@ -112,7 +110,7 @@ class LaunchedEngine(HttpEngine):
         def waiting(gpu: str) -> None:
             log.warning(f"{self.judge.model} is waiting for its turn on GPU {gpu}.")
 
-        async with gpu_turn(self.recipe.gpus, waiting), self._running() as server:
+        async with gpu_turn(self.command.gpus, waiting), self._running() as server:
             try:
                 await self._await_health(server)
                 await super().open()
@@ -127,18 +125,18 @@ class LaunchedEngine(HttpEngine):
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[Guarded]:
-        port = self.recipe.port or free_port()
-        if not self.recipe.port:
+        port = self.command.port or free_port()
+        if not self.command.port:
             self.urls = [f"http://{HOST}:{port}/v1"]
         elif await _listening(port):
             raise _fatal(f"another server already listens on port {port}. Stop it, or leave out `launch`")
-        program, *arguments = self.recipe.command(port)
+        program, *arguments = self.command.arguments(port)
         if not (found := shutil.which(program)):
             raise _fatal(f"the program {program} was not found. Install it, or put it on the PATH")
-        environment = self.recipe.environment(self.judge.api_key_env, self.place.other_keys)
+        environment = self.command.environment(self.judge.api_key_env, self._other_keys)
         if key := self.key():
             environment |= {"VLLM_API_KEY": key, "LLAMA_API_KEY": key}
-        server = Guarded([found, *arguments], start_note(self.place.log), environment, append=True)
+        server = Guarded([found, *arguments], start_note(self._log), environment, append=True)
         try:
             yield server
         finally:
@@ -151,7 +149,7 @@ class LaunchedEngine(HttpEngine):
 
     async def _await_health(self, server: Guarded) -> None:
         limit = self.judge.startup_wait or STARTUP_SECONDS
-        probe = Direct(None)
+        probe = DirectTransport(None)
         try:
             async with asyncio.timeout(limit):
                 while not await _healthy(probe, self.urls[0]):
@@ -165,7 +163,7 @@ class LaunchedEngine(HttpEngine):
             await probe.close()
 
 
-async def _healthy(probe: Direct, url: str) -> bool:
+async def _healthy(probe: DirectTransport, url: str) -> bool:
     """Not every engine has /health. One that asks for a key is up."""
     with suppress(Failure, TimeoutError):
         async with asyncio.timeout(_PROBE_SECONDS):

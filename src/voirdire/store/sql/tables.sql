@@ -11,7 +11,8 @@ CREATE TABLE judges (
     judge VARCHAR, provider VARCHAR, model VARCHAR, family VARCHAR, panel BOOLEAN, identity VARCHAR,
     identity_hash VARCHAR, stopped VARCHAR, calls BIGINT, input_tokens BIGINT, output_tokens BIGINT,
     cached_tokens BIGINT, cost DOUBLE, run_calls BIGINT, run_cost DOUBLE, position INTEGER,
-    rated BIGINT, unrated BIGINT, skipped BIGINT, repaired BIGINT, coverage DOUBLE, validated BOOLEAN
+    rated BIGINT, unrated BIGINT, skipped BIGINT, repaired BIGINT, coverage DOUBLE, validated BOOLEAN,
+    small BOOLEAN
 );
 CREATE TABLE runs (
     run_id VARCHAR, flow VARCHAR, started TIMESTAMP, seconds DOUBLE, samples BIGINT, rated BIGINT,

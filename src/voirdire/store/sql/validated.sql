@@ -5,4 +5,4 @@ UPDATE judges SET validated = judge = 'check' OR judge IN (
 INSERT INTO alerts BY NAME
 SELECT 'not_validated' AS kind, judge,
        judge || ' is a small judge, and not validated on this data.' AS message
-FROM judges WHERE provider IN ('local', 'lexical') AND NOT validated AND rated > 0;
+FROM judges WHERE small AND NOT validated AND rated > 0;

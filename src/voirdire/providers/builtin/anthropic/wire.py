@@ -1,11 +1,11 @@
-"""Anthropic's messages."""
+"""The format of Anthropic's requests and replies."""
 
 from typing import Any
 
 from voirdire.calls.replies import Reply, Usage, token_count
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import schema
-from voirdire.settings.judge import Judge
+from voirdire.providers.http.judge import HttpJudge
 
 _FINISH = {
     "end_turn": "stop",
@@ -19,11 +19,14 @@ _MARK = {"cache_control": {"type": "ephemeral"}}
 class MessagesWire:
     path = "/v1/messages"
 
-    def __init__(self, judge: Judge, params: dict[str, Any]) -> None:
-        self.judge = judge
+    def __init__(self, judge: HttpJudge) -> None:
+        self.judge, params = judge, judge.sent_params()
         self._fixed = {"model": judge.model, **params}
         if isinstance(thinking := params.get("thinking"), bool):
-            self._fixed["thinking"] = {"type": "adaptive" if thinking else "disabled"}
+            self._fixed |= judge.thinking(thinking)
+
+    def forgo_logprobs(self) -> bool:
+        return False
 
     def body(self, request: Request) -> dict[str, Any]:
         instructions, *shared, criterion = request.parts

@@ -1,4 +1,4 @@
-"""`lexical`: is the answer grounded, going by the words, numbers and names that the context lacks?"""
+"""Is the answer grounded, going by the words, numbers and names that the context lacks?"""
 
 import asyncio
 import logging
@@ -12,7 +12,6 @@ from voirdire.errors import InputError
 from voirdire.judging.protocol import Outcome, Question, Rated, Skipped
 from voirdire.providers.in_process import InProcess
 from voirdire.rubric.rubric import Rubric
-from voirdire.settings.project import Project
 from voirdire.text.claims import is_claim
 from voirdire.text.sentences import Sentence, sentences
 from voirdire.text.words import ENGLISH, GERMAN, german_or_english, stem, vocabulary, words
@@ -97,14 +96,13 @@ def _novelty(sentence: Sentence, source: Source, german: bool) -> Novelty:
     return Novelty(sentence, new, numbers + names, len(new) / (len(content) + 3))
 
 
-def check_lexical(project: Project, rubric: Rubric) -> None:
+def check_rubric(rubric: Rubric, alone: bool) -> None:
     """Says so if `lexical` would skip every criterion. That is an error where nothing else is rated."""
-    lexical = [judge.provider == "lexical" for judge in project.judges.values()]
-    if not any(lexical) or any(rule.grounding for rule in rubric.rules):
+    if any(rule.grounding for rule in rubric.rules):
         return
     problem = f"{_ONLY_GROUNDING}, and there is none. Write it where a yes-or-no criterion asks for support "
     problem += "by the context."
-    if all(lexical) and not any(rule.check for rule in rubric.rules):
+    if alone and not any(rule.check for rule in rubric.rules):
         raise InputError(problem)
     log.warning(problem)
 

@@ -14,12 +14,12 @@ from voirdire.errors import InputError
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
 from voirdire.judging.protocol import Question
-from voirdire.providers.builtin.local.inputs import Inputs, context_for, further_texts, is_classifier
+from voirdire.providers.builtin.local import LocalJudge
+from voirdire.providers.builtin.local.inputs import InputWriter, context_for, further_texts, is_classifier
 from voirdire.providers.builtin.local.thresholds import SHIPPED
-from voirdire.settings.judge import Judge
 
 if TYPE_CHECKING:
-    from voirdire.providers.builtin.local.scorer import LocalJudge
+    from voirdire.providers.builtin.local.scorer import Scorer
 
 T = TypeVar("T")
 Result = tuple[Reply, Usage]
@@ -52,7 +52,7 @@ class LocalEngine:
     paced, at_once, separate_slots = False, 2 * _GATHERED, 0
     max_tokens: int | None = None
 
-    def __init__(self, judge: Judge, prompter: Prompter, own_prompt: bool, local_only: bool) -> None:
+    def __init__(self, judge: LocalJudge, prompter: Prompter, own_prompt: bool, local_only: bool) -> None:
         if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
             raise InputError(
                 "The provider `local` needs its extra. In voirdire's checkout: pip install '.[local]'"
@@ -75,7 +75,7 @@ class LocalEngine:
                 "threshold": [judge.threshold, SHIPPED.get(judge.model)],
             },
         }
-        self._model: LocalJudge | None = None
+        self._model: Scorer | None = None
         self._waiting: asyncio.Queue[tuple[Request, asyncio.Future[Result]]] = asyncio.Queue()
         self._worker: asyncio.Task[None] | None = None
 
@@ -104,8 +104,8 @@ class LocalEngine:
         if (entails := self._entails) is None:
             return ""
         context = context_for(request)
-        readings = [] if context is None else Inputs(self.prompter, entails).readings(request, context)
-        return "\n\n".join(map(str, readings))
+        inputs = [] if context is None else InputWriter(self.prompter, entails).write(request, context)
+        return "\n\n".join(map(str, inputs))
 
     async def open(self) -> None:
         try:
@@ -115,19 +115,19 @@ class LocalEngine:
             raise Failure(Trouble.FATAL, "model", problem) from None
         self._worker = asyncio.create_task(self._work(self._model))
 
-    def _load(self) -> "LocalJudge":
-        from voirdire.providers.builtin.local.scorer import LocalJudge
+    def _load(self) -> "Scorer":
         from voirdire.providers.builtin.local.models import load_model
+        from voirdire.providers.builtin.local.scorer import Scorer
 
         model = load_model(self.judge.model, self._revision, self.judge.params, self._local_only)
-        return LocalJudge(model, self.judge, self.prompter)
+        return Scorer(model, self.judge, self.prompter)
 
     async def send(self, request: Request) -> Result:
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait((request, result))
         return await result
 
-    async def _work(self, model: "LocalJudge") -> None:
+    async def _work(self, model: "Scorer") -> None:
         while True:
             batch = [await self._waiting.get()]
             while len(batch) < _GATHERED and not self._waiting.empty():

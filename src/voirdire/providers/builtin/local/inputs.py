@@ -14,7 +14,7 @@ _EVIDENCE_CHARACTERS = 500
 
 
 @dataclass
-class Reading:
+class ModelInput:
     """One input. NLI models read a `hypothesis`; the others choose among `words`."""
 
     text: str
@@ -53,30 +53,34 @@ def context_for(request: Request) -> str | None:
 
 
 @dataclass
-class Inputs:
+class InputWriter:
+    """Turns a request into what a model of one kind reads."""
+
     prompter: Prompter
     entails: bool
 
-    def readings(self, request: Request, context: str) -> list[Reading]:
+    def write(self, request: Request, context: str) -> list[ModelInput]:
         """Together they yield one distribution over the verdicts."""
         return (self._grounding if is_grounding(request) else self._general)(request.question, context)
 
-    def _grounding(self, question: Question, context: str) -> list[Reading]:
+    def _grounding(self, question: Question, context: str) -> list[ModelInput]:
         if self.entails:
-            return [Reading(context, hypothesis=question.claim or ".")]
+            return [ModelInput(context, hypothesis=question.claim or ".")]
         text = self.prompter.templates.render("grounding.j2", context=context, claim=question.claim)
-        return [Reading(text, ("yes", "no"))]
+        return [ModelInput(text, ("yes", "no"))]
 
-    def _general(self, question: Question, context: str) -> list[Reading]:
+    def _general(self, question: Question, context: str) -> list[ModelInput]:
         rule = question.rule
         parts = self.prompter.parts(replace(question, sample=question.sample | {"context": context or None}))
         if not self.entails:
-            return [Reading(parts[0] + "\n\n" + "".join(parts[1:]), tuple(tokens(rule)))]
+            return [ModelInput(parts[0] + "\n\n" + "".join(parts[1:]), tuple(tokens(rule)))]
         if rule.fact and not rule.ask:
-            return [Reading(question.claim, hypothesis=rule.fact)]
+            return [ModelInput(question.claim, hypothesis=rule.fact)]
         further = "".join(f"{fence(text, name)}\n" for name, text in further_texts(question).items())
         premise = parts[1] + further + (question.claim if question.sentence else parts[2])
         if rule.scale.binary:
-            return [Reading(premise, hypothesis=" ".join(filter(None, (rule.ask, rule.fact, "Yes."))))]
+            return [ModelInput(premise, hypothesis=" ".join(filter(None, (rule.ask, rule.fact, "Yes."))))]
         levels = (rule.scale.by_value[value] for value in tokens(rule).values())
-        return [Reading(premise, hypothesis=f"{rule.ask} {level.means or level.value}") for level in levels]
+        return [
+            ModelInput(premise, hypothesis=f"{rule.ask} {level.means or level.value}") for level in levels
+        ]

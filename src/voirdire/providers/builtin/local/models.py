@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from voirdire.providers.builtin.local.inputs import Reading, is_classifier
+from voirdire.providers.builtin.local.inputs import ModelInput, is_classifier
 from voirdire.providers.builtin.local.prefix_tree import Branch, prefix_tree
 
 _UNBOUNDED = 10**6
@@ -30,28 +30,28 @@ class Model:
             self.window = _T5_WINDOW
         self._tokens_at_once = 1024 if self.device.type == "cpu" else 16_384
 
-    def encode(self, reading: Reading) -> list[int]:
-        ids: list[int] = self.tokenizer(reading.text, reading.hypothesis, verbose=False)["input_ids"]
+    def encode(self, one: ModelInput) -> list[int]:
+        ids: list[int] = self.tokenizer(one.text, one.hypothesis, verbose=False)["input_ids"]
         return ids
 
-    def log_odds(self, readings: Sequence[Reading], ids: Sequence[list[int]]) -> list[list[float]]:
-        """For each reading, a log-probability for each word; for NLI, for entailed and for not."""
+    def log_odds(self, inputs: Sequence[ModelInput], ids: Sequence[list[int]]) -> list[list[float]]:
+        """For each input, a log-probability for each word; for NLI, for entailed and for not."""
         results: dict[int, list[float]] = {}
         with torch.inference_mode():
-            for places, logits in self._logits(readings, ids):
+            for places, logits in self._logits(inputs, ids):
                 for place, row in zip(places, logits.float().cpu(), strict=True):
-                    choices = self._choices(readings[place], len(row))
+                    choices = self._choices(inputs[place], len(row))
                     scores = torch.stack([row[choice].logsumexp(0) for choice in choices])
                     results[place] = scores.log_softmax(0).tolist()
-        return [results[place] for place in range(len(readings))]
+        return [results[place] for place in range(len(inputs))]
 
     def _logits(
-        self, readings: Sequence[Reading], ids: Sequence[list[int]]
+        self, inputs: Sequence[ModelInput], ids: Sequence[list[int]]
     ) -> Iterator[tuple[list[int], Any]]:
         for places in self._batches(dict(enumerate(ids))):
-            yield places, self._forward([readings[n] for n in places], [ids[n] for n in places])
+            yield places, self._forward([inputs[n] for n in places], [ids[n] for n in places])
 
-    def _forward(self, readings: list[Reading], ids: list[list[int]]) -> Any:
+    def _forward(self, inputs: list[ModelInput], ids: list[list[int]]) -> Any:
         raise NotImplementedError
 
     def _batches(self, ids: dict[int, list[int]]) -> Iterator[list[int]]:
@@ -73,10 +73,10 @@ class Model:
         mask = [[1] * len(row) + [0] * (width - len(row)) for row in ids]
         return torch.tensor(padded, device=self.device), torch.tensor(mask, device=self.device)
 
-    def _choices(self, reading: Reading, width: int) -> list[list[int]]:
+    def _choices(self, one: ModelInput, width: int) -> list[list[int]]:
         """For each word, the tokens that spell it whole."""
         choices = []
-        for word in reading.words:
+        for word in one.words:
             forms = {space + form for form in (word, word.capitalize()) for space in ("", " ")}
             spelled = [self.tokenizer(form, add_special_tokens=False)["input_ids"] for form in forms]
             whole = {ids[0] for ids in spelled if len(ids) == 1}
@@ -85,7 +85,7 @@ class Model:
 
 
 class Seq2Seq(Model):
-    def _forward(self, readings: list[Reading], ids: list[list[int]]) -> Any:
+    def _forward(self, inputs: list[ModelInput], ids: list[list[int]]) -> Any:
         tokens, mask = self._padded(ids)
         start = torch.full_like(tokens[:, :1], self.network.config.decoder_start_token_id)
         return self.network(tokens, mask, decoder_input_ids=start, use_cache=False).logits[:, 0]
@@ -102,20 +102,20 @@ class Entailment(Model):
             raise ValueError(f"it is a classifier of {list(labels.values())}, not an NLI model")
         self._entailed = found[0]
 
-    def _forward(self, readings: list[Reading], ids: list[list[int]]) -> Any:
-        pairs = [r.text for r in readings], [r.hypothesis for r in readings]
-        inputs = self.tokenizer(*pairs, padding=True, return_tensors="pt", verbose=False)
-        return self.network(**inputs.to(self.device)).logits
+    def _forward(self, inputs: list[ModelInput], ids: list[list[int]]) -> Any:
+        pairs = [r.text for r in inputs], [r.hypothesis for r in inputs]
+        encoded = self.tokenizer(*pairs, padding=True, return_tensors="pt", verbose=False)
+        return self.network(**encoded.to(self.device)).logits
 
-    def _choices(self, reading: Reading, width: int) -> list[list[int]]:
+    def _choices(self, one: ModelInput, width: int) -> list[list[int]]:
         return [[self._entailed], [n for n in range(width) if n != self._entailed]]
 
 
 class Causal(Model):
-    def encode(self, reading: Reading) -> list[int]:
+    def encode(self, one: ModelInput) -> list[int]:
         if not self.tokenizer.chat_template:
-            return super().encode(Reading(reading.text + "\nReply:"))
-        turn = [{"role": "user", "content": reading.text}]
+            return super().encode(ModelInput(one.text + "\nReply:"))
+        turn = [{"role": "user", "content": one.text}]
         text = self.tokenizer.apply_chat_template(
             turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
@@ -123,7 +123,7 @@ class Causal(Model):
         return ids
 
     def _logits(
-        self, readings: Sequence[Reading], ids: Sequence[list[int]]
+        self, inputs: Sequence[ModelInput], ids: Sequence[list[int]]
     ) -> Iterator[tuple[list[int], Any]]:
         """The instructions, a context and an answer are each computed once for all that begin with them."""
         return self._descend(prefix_tree(ids, self._tokens_at_once * _SHORTEST_PASS), ids, None)

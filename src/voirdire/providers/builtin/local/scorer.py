@@ -9,39 +9,41 @@ from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter, tokens
 from voirdire.judging.protocol import Question
-from voirdire.providers.builtin.local.inputs import Inputs, Reading, context_for, is_grounding
+from voirdire.providers.builtin.local import LocalJudge
+from voirdire.providers.builtin.local.inputs import InputWriter, ModelInput, context_for, is_grounding
 from voirdire.providers.builtin.local.models import Model
 from voirdire.providers.builtin.local.thresholds import SHIPPED
-from voirdire.settings.judge import Judge
 from voirdire.text.evidence import halves
 
 _LEAST_ROOM = 48
 """Tokens that a window must leave for the context."""
 _SURE = 0.99
 
-Ask = Callable[[str], list[Reading]]
+Ask = Callable[[str], list[ModelInput]]
 
 
 @dataclass
 class Plan:
-    """For each window of the context, the readings that yield one distribution over the verdicts."""
+    """For each window of the context, the inputs that yield one distribution over the verdicts."""
 
-    windows: list[list[Reading]]
+    windows: list[list[ModelInput]]
     grounding: bool
 
 
-class LocalJudge:
-    def __init__(self, model: Model, judge: Judge, prompter: Prompter) -> None:
-        self.model, self._inputs = model, Inputs(prompter, model.entails)
+class Scorer:
+    """A loaded model, and how its logits become verdicts."""
+
+    def __init__(self, model: Model, judge: LocalJudge, prompter: Prompter) -> None:
+        self.model, self._writer = model, InputWriter(prompter, model.entails)
         self.window = judge.context_window or model.window
         self._threshold = judge.threshold
         self._shipped = SHIPPED.get(judge.model, 0.5)
 
     def decide(self, requests: Sequence[Request]) -> list[tuple[Reply, Usage] | Failure]:
         plans = [self._plan(request) for request in requests]
-        readings = [r for plan in plans if plan for window in plan.windows for r in window]
-        ids = [self.model.encode(reading) for reading in readings]
-        scores, sizes = iter(self.model.log_odds(readings, ids)), map(len, ids)
+        inputs = [r for plan in plans if plan for window in plan.windows for r in window]
+        ids = [self.model.encode(one) for one in inputs]
+        scores, sizes = iter(self.model.log_odds(inputs, ids)), map(len, ids)
         results: list[tuple[Reply, Usage] | Failure] = []
         for request, plan in zip(requests, plans, strict=True):
             if not plan:
@@ -57,20 +59,20 @@ class LocalJudge:
         context, grounding = context_for(request), is_grounding(request)
         if context is None:
             return Plan([], grounding)
-        ask = partial(self._inputs.readings, request)
+        ask = partial(self._writer.write, request)
         if self._size(ask("")) > self.window - (_LEAST_ROOM if context else 0):
             return None
         return Plan(self._windows(context, ask), grounding)
 
-    def _size(self, readings: list[Reading]) -> int:
-        return max(len(self.model.encode(reading)) for reading in readings)
+    def _size(self, inputs: list[ModelInput]) -> int:
+        return max(len(self.model.encode(one)) for one in inputs)
 
-    def _windows(self, context: str, ask: Ask) -> list[list[Reading]]:
+    def _windows(self, context: str, ask: Ask) -> list[list[ModelInput]]:
         """The whole context, in as many overlapping pieces as it takes. Nothing is cut."""
         if len(context) < 20 * self.window:
-            readings = ask(context)
-            if len(context) < 8 or self._size(readings) <= self.window:
-                return [readings]
+            inputs = ask(context)
+            if len(context) < 8 or self._size(inputs) <= self.window:
+                return [inputs]
         return [window for half in halves(context) for window in self._windows(half, ask)]
 
     def _reply(self, question: Question, plan: Plan, windows: list[list[list[float]]]) -> Reply:

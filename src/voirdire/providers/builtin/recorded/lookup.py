@@ -1,16 +1,16 @@
-"""`recorded`: verdicts that a ratings file already holds."""
+"""Looking verdicts up in a ratings file."""
 
 import logging
 from collections.abc import Collection, Sequence
 
 from voirdire.errors import InputError, listed, nearest
 from voirdire.judging.protocol import AskOptions, Outcome, Question, Rated, Skipped, Tick, Unrated
+from voirdire.providers.builtin.recorded import RecordedJudge
 from voirdire.ratings.match import is_empty, level_of
 from voirdire.ratings.read import Rating, Ratings
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.scale import OTHER, Scale
-from voirdire.settings.judge import Judge
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def _review(rows: Collection[Rating], ratings: Ratings, rubric: Rubric) -> None:
 
 
 class Recorded:
-    def __init__(self, name: str, judge: Judge, ratings: Ratings, rubric: Rubric) -> None:
+    def __init__(self, name: str, judge: RecordedJudge, ratings: Ratings, rubric: Rubric) -> None:
         raters = ratings.raters()
         self.rater = judge.rater or (raters[0] if len(raters) == 1 else name)
         self.swapped = judge.rater_swapped

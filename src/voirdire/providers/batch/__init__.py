@@ -1,0 +1,1 @@
+"""Calling a model through a vendor's batch API."""

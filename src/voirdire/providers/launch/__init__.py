@@ -1,0 +1,1 @@
+"""Starting a judge's server, and stopping it when it is idle."""
