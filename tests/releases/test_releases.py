@@ -165,6 +165,23 @@ def test_diff_blames_a_judge(changed):
     assert found.spearman is None
 
 
+def test_diff_blames_a_prompt_and_a_ratings_file(tmp_path, mock):
+    criteria = [{"id": "c0", "ask": ask(0), "evidence": "never"}]
+    (tmp_path / "prompts").mkdir()
+
+    def run(verdict):
+        mock.reply = lambda call: call.verdict(verdict)
+        (tmp_path / "prompts/instructions.j2").write_text(f"Say {verdict}.")
+        (tmp_path / "r.csv").write_text(f"id,rater,c0\ns0,x,{verdict}\n")
+        judges = {"j": mock.judge(), "r": {"provider": "recorded", "path": "r.csv"}}
+        score(config := write_project(tmp_path, ROWS[:1], criteria, judges=judges, prompts="prompts"))
+        return load_project(config)
+
+    before = Release(freeze(run(True), "before")).results
+    found = compare(before, run(False).out.results)
+    assert flips(found) == {("s0", "c0"): ["judge r changed", "prompt instructions.j2 changed"]}
+
+
 def test_diff_blames_an_added_judge_for_ties(changed):
     found = changed(judges={"j": "steady", "k": "yes"})
     assert {(row["before"], row["after"], *row["causes"]) for row in found.flips} == {
