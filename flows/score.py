@@ -8,7 +8,6 @@ from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
 from prefect.states import Completed, Failed
 
-from voirdire.flows.cluster import Cluster, cluster_of
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
 from voirdire.pipeline.publish import Summary
@@ -38,28 +37,24 @@ def rescore(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
 
 
 def judge_and_publish(run: Run) -> State[Any]:
-    with cluster_of(run) as cluster, live_progress(run) as wait_for:
+    with live_progress(run) as wait_for:
         for stage in run.stages():
-            wait_for(_fan_out(run, stage, cluster))
+            wait_for(_fan_out(run, stage))
     aggregate(run)
     summary = publish(run, validate(run))
     show_results(run.project, summary)
     return final_state(summary)
 
 
-def _fan_out(run: Run, stage: list[Assignment], cluster: Cluster | None) -> list[PrefectFuture[None]]:
-    """All judges side by side, each with a few shards at a time, or as many as the cluster has threads."""
+def _fan_out(run: Run, stage: list[Assignment]) -> list[PrefectFuture[None]]:
+    """All judges side by side, each with a few shards at a time."""
     futures: dict[str, list[PrefectFuture[None]]] = {}
-    away = []
     for job in sorted(stage, key=lambda job: job.shard.number):
-        if cluster and (future := cluster.submit(job)):
-            away.append(future)
-            continue
         earlier, lanes = futures.setdefault(job.judge, []), run.docket.lanes(job.judge)
         before = earlier[-lanes:][:1] if len(earlier) >= lanes else []
         arguments = run, job.judge, job.shard.number + 1, job.key
         earlier.append(judge_shard.submit(*arguments, wait_for=before))  # type: ignore[call-overload]
-    return away + [future for own in futures.values() for future in own]
+    return [future for own in futures.values() for future in own]
 
 
 def final_state(summary: Summary) -> State[Any]:

@@ -11,12 +11,10 @@ from typing import Any, ParamSpec, TypeVar
 import orjson
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.objects import State
 
 from voirdire.pipeline import drift
 from voirdire.pipeline.publish import Summary
 from voirdire.pipeline.run import Run
-from voirdire.remote.worker import Line, LineLost
 from voirdire.results.statistics import Tables
 from voirdire.tasks.boundary import discreet, forget_errors
 
@@ -41,20 +39,13 @@ def check_drift(run: Run) -> None:
     drift.check_drift(run)
 
 
-def _line_was_lost(task: Any, task_run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, LineLost)
-
-
 @task(
     cache_policy=NO_CACHE,
     persist_result=False,
     task_run_name="{judge}, shard {shard}",
-    retries=2,
-    retry_delay_seconds=2,
-    retry_condition_fn=_line_was_lost,
 )
 @discreet
-def judge_shard(run: Run | Line, judge: str, shard: int, key: str) -> None:
+def judge_shard(run: Run, judge: str, shard: int, key: str) -> None:
     run.judge(key)
 
 

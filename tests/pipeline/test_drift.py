@@ -99,7 +99,7 @@ def test_a_failed_call_is_no_change():
         ({"schedule": "0 0 31 2 *"}, "bad day-of-month"),
         ({"schedule": {"cron": "0 3 * * *", "timezone": "Berlin"}}, "no time zone"),
         ({"runner": {"dask": "localhost"}}, "scheduler's address"),
-        ({"runner": {"dask": "tls://localhost:8786"}}, "not be encrypted"),
+        ({"runner": {"dask": "ws://localhost:8786"}}, "scheduler's address"),
     ],
 )
 def test_bad_service_settings_are_named(tmp_path, setting, complaint):

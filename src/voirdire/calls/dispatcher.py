@@ -1,27 +1,31 @@
 """The dispatcher admits each call and records how it went.
 
-There is one for a run, so that limits, the budget and the journal hold for all its shards,
-wherever they are judged.
+There is one for a run, so that limits, the budget and the journal hold for all its shards.
 """
 
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from voirdire.calls.breaker import Breaker
 from voirdire.calls.journal import Entry, Journal, Spending
 from voirdire.calls.money import Budget
 from voirdire.calls.pacing import Pace
-from voirdire.calls.replies import TOO_LARGE, Failure, Reply, Trouble, Usage
+from voirdire.calls.replies import TOO_LARGE, WORKER_LOST, Failure, Reply, Trouble, Usage
 from voirdire.calls.served_model import ServedModel
 
 History = dict[bytes, list[Entry]]
+_UNREAD = ("timeout", TOO_LARGE, WORKER_LOST)
+"""A call whose reply was not awaited, or not read, may be billed all the same."""
 
 
 class Ticket(NamedTuple):
+    """Leave to make one call. It holds a slot and a part of the budget until it is settled."""
+
     judge: str
+    owner: str
     round: int
     started: float
     worst_cost: float
@@ -31,6 +35,8 @@ class Ticket(NamedTuple):
 
 @dataclass(slots=True)
 class CallReport:
+    """How one call went."""
+
     key: bytes
     entry: Entry
     sample_id: str
@@ -45,39 +51,18 @@ class CallReport:
     """The engine's, if a reply came."""
 
 
-class Desk(Protocol):
-    """What a shard needs of the dispatcher."""
-
-    async def claim(self, owner: str, keys: Sequence[bytes]) -> tuple[History, set[bytes]]:
-        """The journal's entries for the keys, and those keys that another owner is asking."""
-
-    async def release(self, owner: str) -> None: ...
-
-    async def strangers(self, judge: str, stored: list[str], decide: bool) -> set[str]:
-        """The models whose replies do not count for the judge. See `ServedModel.strangers`."""
-
-    async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
-        """Waits for a free slot, and takes up to `most` if more are free. The lowest order goes first.
-
-        Raises Failure once the judge is stopped.
-        """
-
-    async def settle(self, ticket: Ticket, report: CallReport) -> bool:
-        """True if a failed try is not to be held against its judgment."""
-
-    async def stop(self, judge: str, failure: Failure) -> None: ...
-
-
 @dataclass
 class JudgeState:
+    """One judge's limits, spending and calls in this run."""
+
     identity: str
     pace: Pace
     breaker: Breaker | None
     served: ServedModel | None = None
     spent: Spending = field(default_factory=Spending)
     stopped: Failure | None = None
-    calls: set[float] = field(default_factory=set)
-    """When each call that is still out began."""
+    calls: dict[float, Ticket] = field(default_factory=dict)
+    """The calls that are still out, by when they began."""
     last_reply: float = -1e9
     waiting: dict[asyncio.Future[None], float] = field(default_factory=dict)
 
@@ -85,10 +70,6 @@ class JudgeState:
         for future in sorted(self.waiting, key=self.waiting.__getitem__):
             if not future.done():
                 future.set_result(None)
-
-    def free_slot(self) -> None:
-        self.pace.held -= 1
-        self.wake()
 
     def end_rest(self) -> None:
         self.pace.rested()
@@ -103,29 +84,45 @@ class Dispatcher:
         self._unsaved: list[tuple[JudgeState, CallReport, float]] = []
         self._broken: Exception | None = None
 
-    async def claim(self, owner: str, keys: Sequence[bytes]) -> tuple[History, set[bytes]]:
+    def claim(self, owner: str, keys: Sequence[bytes]) -> tuple[History, set[bytes]]:
+        """The journal's entries for the keys, and those keys that another owner is asking."""
         self._save()
         own = set(keys)
         taken = set().union(*(own & claimed for claimed in self._claims.values()))
         self._claims[owner] = own - taken
         return self.journal.recall(self._claims[owner]), taken
 
-    async def release(self, owner: str) -> None:
+    def release(self, owner: str) -> None:
+        """Ends the owner's claim. Calls that it broke off give back their slots, and may have been billed."""
         self._save()
         self._claims.pop(owner, None)
+        for state in self.states.values():
+            for ticket in [ticket for ticket in state.calls.values() if ticket.owner == owner]:
+                del state.calls[ticket.started]
+                state.pace.held -= 1
+                self.budget.settle(ticket.worst_cost, ticket.worst_cost)
+        self._wake_all()
         if self._broken:
             raise self._broken
 
-    async def strangers(self, judge: str, stored: list[str], decide: bool) -> set[str]:
+    def strangers(self, judge: str, stored: list[str], decide: bool) -> set[str]:
+        """The models whose replies do not count for the judge. See `ServedModel.strangers`."""
         served = self.states[judge].served
         return served.strangers(stored, decide) if served else set()
 
-    async def stop(self, judge: str, failure: Failure) -> None:
+    def stop(self, judge: str, failure: Failure) -> None:
+        """Stops one judge. What it has not judged stays unrated."""
         state = self.states[judge]
         state.stopped = state.stopped or failure
         state.wake()
 
-    async def admit(self, judge: str, order: float, worst_cost: float, most: int) -> list[Ticket]:
+    def halt(self, error: Exception) -> None:
+        """Ends the run: whoever waits for a slot, or asks for one, gets the error."""
+        self._broken = self._broken or error
+        self._wake_all()
+
+    async def admit(self, judge: str, owner: str, order: float, worst_cost: float) -> Ticket:
+        """Waits for a free slot. The lowest order goes first. Raises Failure once the judge is stopped."""
         state, loop = self.states[judge], asyncio.get_running_loop()
         while True:
             now = loop.time()
@@ -133,7 +130,7 @@ class Dispatcher:
             affordable = self.budget.fits(worst_cost)
             if not affordable and not self.budget.open_calls:
                 cure = f"the next call could pass the budget of ${self.budget.limit:g}. Run again to go on"
-                await self.stop(judge, Failure(Trouble.FATAL, "budget", cure))
+                self.stop(judge, Failure(Trouble.FATAL, "budget", cure))
             if self._broken:
                 raise self._broken
             if state.stopped:
@@ -148,29 +145,22 @@ class Dispatcher:
                 del state.waiting[future]
         if paused:
             paused.probing(now)
-        most = 1 if paused else min(most, state.pace.limit - state.pace.held)
-        tickets: list[Ticket] = []
-        while len(tickets) < most and self.budget.fits(worst_cost):
-            while now in state.calls:
-                now += 1e-6
-            state.calls.add(now)
-            self.budget.reserve(worst_cost)
-            tickets.append(
-                Ticket(judge, state.pace.take(), now, worst_cost, bool(paused), state.pace.patience)
-            )
-        return tickets
+        while now in state.calls:
+            now += 1e-6
+        self.budget.reserve(worst_cost)
+        ticket = Ticket(judge, owner, state.pace.take(), now, worst_cost, bool(paused), state.pace.patience)
+        state.calls[now] = ticket
+        return ticket
 
-    async def settle(self, ticket: Ticket, report: CallReport) -> bool:
+    def settle(self, ticket: Ticket, report: CallReport) -> bool:
+        """Records how a call went. True if a failed try is not to be held against its judgment."""
         state, loop = self.states[ticket.judge], asyncio.get_running_loop()
         now, trouble = loop.time(), report.trouble
-        state.calls.discard(ticket.started)
-        # A call whose reply was not awaited, or not read, may be billed all the same.
-        unread = isinstance(report.entry, Failure) and report.entry.cause in ("timeout", TOO_LARGE)
-        cost = ticket.worst_cost if unread else report.cost or 0.0
-        self.budget.settle(ticket.worst_cost, cost)
+        del state.calls[ticket.started]
+        cause = report.entry.cause if isinstance(report.entry, Failure) else None
+        self.budget.settle(ticket.worst_cost, ticket.worst_cost if cause in _UNREAD else report.cost or 0.0)
         if ticket.worst_cost:
-            for other in self.states.values():
-                other.wake()
+            self._wake_all()
         if not self._unsaved:
             loop.call_soon(self._save)
         self._unsaved.append((state, report, report.retry_after))
@@ -188,15 +178,8 @@ class Dispatcher:
             and state.served
             and (why := state.served.hear(report.entry.model))
         ):
-            await self.stop(ticket.judge, why)
-        return self._weigh(state, ticket, report, now)
-
-    def abandon(self, ticket: Ticket) -> None:
-        """For a call whose worker was lost. It may have been billed."""
-        state = self.states[ticket.judge]
-        state.calls.discard(ticket.started)
-        self.budget.settle(ticket.worst_cost, ticket.worst_cost)
-        state.free_slot()
+            self.stop(ticket.judge, why)
+        return cause == WORKER_LOST or self._weigh(state, ticket, report, now)
 
     def _weigh(self, state: JudgeState, ticket: Ticket, report: CallReport, now: float) -> bool:
         breaker, trouble = state.breaker, report.trouble
@@ -235,5 +218,8 @@ class Dispatcher:
             self.journal.record([(report.key, report.entry) for _, report, _ in unsaved], spending)
         except Exception as error:
             self._broken = error
+        self._wake_all()
+
+    def _wake_all(self) -> None:
         for state in self.states.values():
             state.wake()

@@ -10,7 +10,7 @@ from voirdire.limits import MB
 CHARACTERS_A_TOKEN = 4
 REPLY_BYTES = 32 * MB
 """The most that is read of a reply, once decompressed. Logprobs for 32,768 tokens fit."""
-TOO_LARGE = "too_large"
+TOO_LARGE, WORKER_LOST = "too_large", "worker_lost"
 _UNSEEN_TOKENS = 500_000
 """More than any chat template adds to a prompt, and than any model writes or thinks."""
 

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from voirdire.calls.dispatcher import CallReport, Desk, History, Ticket
+from voirdire.calls.dispatcher import CallReport, Dispatcher, History, Ticket
 from voirdire.calls.journal import Entry
 from voirdire.calls.money import Prices
 from voirdire.calls.replies import Failure, Reply, Trouble
@@ -37,11 +37,13 @@ def _from_stranger(model: str) -> Unrated:
 
 @dataclass
 class Caller:
+    """A judge that is asked through an engine, within the dispatcher's limits."""
+
     name: str
     engine: Engine
     prompter: Prompter
     prices: Prices
-    desk: Desk
+    dispatcher: Dispatcher
     retries: int
     budgeted: bool
     barred: Failure | None = None
@@ -85,20 +87,20 @@ class Caller:
         tick(sum(job.outcome is not None for job in jobs))
         owner = secrets.token_hex(8)
         while wanted:
-            history, taken = await self.desk.claim(owner, list(wanted))
+            history, taken = self.dispatcher.claim(owner, list(wanted))
             try:
                 own = [job for key, job in wanted.items() if key not in taken]
-                strangers = await self.desk.strangers(self.name, models_in(history), False)
+                strangers = self.dispatcher.strangers(self.name, models_in(history), False)
                 missing = [j for j in own if not self.recall(j, history.get(j.request.key, ()), strangers)]
                 tick(sum(job.questions for job in own if options.offline or isinstance(job.outcome, Rated)))
                 if missing and not options.offline:
-                    await self._call(missing, options, tick)
+                    await self._call(missing, owner, options, tick)
             finally:
-                await self.desk.release(owner)
+                self.dispatcher.release(owner)
             wanted = {key: job for key, job in wanted.items() if key in taken}
             await asyncio.sleep(0.1 if wanted else 0)
         # What is asked past the cache goes into no score, and so binds the judge to no model.
-        if strangers := await self.desk.strangers(self.name, [], not options.salt):
+        if strangers := self.dispatcher.strangers(self.name, [], not options.salt):
             for job in jobs:
                 if job.model and job.model in strangers:
                     job.outcome = _from_stranger(job.model)
@@ -122,7 +124,7 @@ class Caller:
         job.outcome, job.model = outcome, reply.model
         return outcome
 
-    async def _call(self, jobs: list[Job], options: AskOptions, tick: Tick) -> None:
+    async def _call(self, jobs: list[Job], owner: str, options: AskOptions, tick: Tick) -> None:
         queue = CallQueue(jobs, share_prefixes=self.engine.paced)
         patience, probing, stop = 5.0, False, None
         try:
@@ -130,14 +132,12 @@ class Caller:
                 try:
                     await self._open()
                     while job := await queue.next(patience, probing):
-                        first, *others = await self._admit(job.request, options.order, 1 + queue.waiting)
-                        patience, probing = first.patience, first.probe
-                        calls.create_task(self._keep_slot(job, first, queue, tick))
-                        for ticket in others:
-                            calls.create_task(self._keep_slot(queue.take(), ticket, queue, tick))
+                        ticket = await self._admit(job.request, owner, options.order)
+                        patience, probing = ticket.patience, ticket.probe
+                        calls.create_task(self._keep_slot(job, ticket, queue, tick))
                 except Failure as failure:
                     stop = failure
-                    await self.desk.stop(self.name, failure)
+                    self.dispatcher.stop(self.name, failure)
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         for job in jobs if stop else ():
@@ -150,13 +150,12 @@ class Caller:
         self._opening = self._opening or asyncio.ensure_future(self.engine.open())
         await asyncio.shield(self._opening)
 
-    async def _admit(self, request: Request, order: float, most: int = 1) -> list[Ticket]:
-        """Under a budget, a ticket is good for this request alone."""
-        if not self.budgeted:
-            return await self.desk.admit(self.name, order, 0.0, most)
-        self._limit_tokens(request)
-        worst = self.prices.at_most((*request.parts, request.feedback), request.max_tokens)
-        return await self.desk.admit(self.name, order, worst, 1)
+    async def _admit(self, request: Request, owner: str, order: float) -> Ticket:
+        worst = 0.0
+        if self.budgeted:
+            self._limit_tokens(request)
+            worst = self.prices.at_most((*request.parts, request.feedback), request.max_tokens)
+        return await self.dispatcher.admit(self.name, owner, order, worst)
 
     def _limit_tokens(self, request: Request) -> None:
         request.max_tokens = request.max_tokens or self.engine.max_tokens
@@ -166,7 +165,7 @@ class Caller:
         while heir := await self._try(job, ticket, queue, tick):
             job = heir
             try:  # before every shard, and before the chains that were set aside earlier
-                [ticket] = await self._admit(job.request, -1 - ticket.started)
+                ticket = await self._admit(job.request, ticket.owner, -1 - ticket.started)
             except Failure:
                 return queue.again(job, 0)  # `_call` takes it, and meets the same failure
         return None
@@ -187,7 +186,7 @@ class Caller:
             report = CallReport(request.key, failure, sample_id, trouble=failure.trouble)
             report.detail, report.retry_after = failure.detail, failure.retry_after
             if failure.trouble is Trouble.FATAL:
-                await self.desk.stop(self.name, failure)
+                self.dispatcher.stop(self.name, failure)
         else:
             report = CallReport(request.key, reply, sample_id, usage, self.prices.cost(usage))
             report.separate_slots = self.engine.separate_slots
@@ -197,7 +196,7 @@ class Caller:
             elif self.engine.max_tokens and usage.output > self.engine.max_tokens:
                 self.engine.max_tokens = request.max_tokens  # this judge needs the room
         report.known_bad, job.failed_before = job.failed_before, True
-        forgiven = await self.desk.settle(ticket, report)
+        forgiven = self.dispatcher.settle(ticket, report)
         job.sent += 1
         job.tries += not forgiven or report.trouble in _NO_USE_RETRYING
         done = (

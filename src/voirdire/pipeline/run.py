@@ -20,6 +20,7 @@ from voirdire.pipeline.provenance import judge_rows, source_rows
 from voirdire.pipeline.publish import Summary, conclude
 from voirdire.pipeline.shards import Assignment, Selection, plan_shards
 from voirdire.providers.pool import JudgePool
+from voirdire.remote.cluster import on_cluster
 from voirdire.results.aggregate import Basis, aggregate
 from voirdire.results.gate import baseline
 from voirdire.results.inputs import note_inputs
@@ -77,7 +78,9 @@ class Run:
             log.warning(f"No sample belongs to these tasks of the rubric: {listed(unused)}.")
         self.shards = plan_shards(samples.index, self.rubric)
         self.gold = collect_gold(self.project, catalog_in(samples, self.rubric.rules))
-        return Docket(self._resources.enter_context(JudgePool(self.project, self.rubric)), samples)
+        pool = self._resources.enter_context(JudgePool(self.project, self.rubric))
+        self._resources.enter_context(on_cluster(pool))
+        return Docket(pool, samples)
 
     def assignments(self, judge: str, selections: list[Selection] | None = None) -> list[Assignment]:
         """One for each shard."""

@@ -4,7 +4,7 @@ import logging
 import re
 from dataclasses import dataclass, replace
 
-from voirdire.calls.dispatcher import Desk
+from voirdire.calls.dispatcher import Dispatcher
 from voirdire.calls.journal import Journal
 from voirdire.calls.money import Prices
 from voirdire.digest import digest
@@ -41,7 +41,7 @@ class Coordinator:
     journal: Journal
 
 
-def build_caller(setup: JudgeSetup, desk: Desk, coordinator: Coordinator | None = None) -> Caller:
+def build_caller(setup: JudgeSetup, desk: Dispatcher, coordinator: Coordinator | None = None) -> Caller:
     judge = setup.judge
     one_token = judge.one_token or judge.provider == "local"
     prompter = Prompter(setup.templates, setup.prompt, one_token)

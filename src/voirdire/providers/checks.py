@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from voirdire.calls.journal import Journal
 from voirdire.calls.replies import Reply
@@ -37,6 +37,11 @@ def _decide_all(questions: Sequence[Question]) -> list[Outcome | None]:
     ]
 
 
+async def run_code(check: Check, question: Question) -> Outcome:
+    """In this machine's sandbox."""
+    return await asyncio.to_thread(_decide, check, question)
+
+
 class Checks(InProcess):
     at_a_time = 500
 
@@ -44,6 +49,8 @@ class Checks(InProcess):
         self._journal = journal
         self._cores = asyncio.Semaphore(os.cpu_count() or 1)
         self._running: dict[bytes, asyncio.Task[Outcome]] = {}
+        self.run_elsewhere: Callable[[Check, Question], Awaitable[Outcome]] | None = None
+        """Takes the place of `run_code` while the run is on a cluster."""
 
     async def decide(self, some: Sequence[Question]) -> list[Outcome]:
         quick = await asyncio.to_thread(_decide_all, some)
@@ -64,8 +71,11 @@ class Checks(InProcess):
         for entry in self._journal.recall([key]).get(key, ()):
             if isinstance(entry, Reply) and entry.content:
                 return Rated(entry.content, entry.thinking)
-        async with self._cores:
-            outcome = await asyncio.to_thread(_decide, check, question)
+        if self.run_elsewhere:
+            outcome = await self.run_elsewhere(check, question)
+        else:
+            async with self._cores:
+                outcome = await run_code(check, question)
         if isinstance(outcome, Rated):
             self._journal.record([(key, Reply(outcome.value, thinking=outcome.reasoning))], {})
         return outcome

@@ -1,1 +1,1 @@
-"""Judging shards on other machines."""
+"""Calling judges and running code checks on the workers of a Dask cluster."""

@@ -31,10 +31,9 @@ def _zone(text: str) -> str:
 def _scheduler(text: str) -> str:
     address = text if "://" in text else f"tcp://{text}"
     parts = urlsplit(address)
-    if parts.scheme == "tls":
-        raise ValueError("tls:// is not supported: the workers' line to the run would not be encrypted")
-    if not (parts.hostname and parts.port) or address != f"tcp://{parts.netloc}" or "@" in address:
-        raise ValueError("must be a scheduler's address, such as tcp://10.0.0.5:8786")
+    plain = address in (f"tcp://{parts.netloc}", f"tls://{parts.netloc}") and "@" not in address
+    if not (parts.hostname and parts.port and plain):
+        raise ValueError("must be a scheduler's address, such as tls://10.0.0.5:8786 or tcp://10.0.0.5:8786")
     return address
 
 
