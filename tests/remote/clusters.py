@@ -30,25 +30,23 @@ class Cluster:
         made, cert, key = Security.temporary(), folder / "cert.pem", folder / "key.pem"
         cert.write_text(made.tls_client_cert)
         key.write_text(made.tls_client_key)
-        tls = {"CA_FILE": cert}
-        for role in ("SCHEDULER", "WORKER", "CLIENT"):
-            tls |= {f"{role}__CERT": cert, f"{role}__KEY": key}
-        self.env = {f"DASK_DISTRIBUTED__COMM__TLS__{name}": str(path) for name, path in tls.items()}
+        tls = {"distributed.comm.tls.ca_file": str(cert)}
+        for role in ("scheduler", "worker", "client"):
+            tls |= {
+                f"distributed.comm.tls.{role}.cert": str(cert),
+                f"distributed.comm.tls.{role}.key": str(key),
+            }
+        self.env = {f"DASK_{name.upper().replace('.', '__')}": path for name, path in tls.items()}
         self.address = f"tls://127.0.0.1:{(port := free_port())}"
         self.runner = {"dask": self.address}
         self._start("scheduler", "--port", port)
-        stack.enter_context(self.trusted())
+        stack.enter_context(dask.config.set(tls))
         self.client = stack.enter_context(Client(self.address, timeout=120, set_as_default=False))
 
     def _start(self, *command, **env):
         self._started += 1
         log = self.folder / f"{command[0]}-{self._started}.log"
         self._stack.enter_context(running([*DASK, *command, *LOOPBACK], log, **self.env, **env))
-
-    def trusted(self):
-        """Gives this process the certificates."""
-        config = dask.config.collect_env(self.env)["distributed"]["comm"]["tls"]
-        return dask.config.set({"distributed.comm.tls": dask.config.get("distributed.comm.tls") | config})
 
     def add_workers(self, *options, **env):
         """One for each list of options. Gives the addresses of the new ones."""

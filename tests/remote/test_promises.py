@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import dask
 import pytest
 
+from benchmarks.simulator import evidence
 from tests.remote.clusters import started
 from tests.serving import Api, project
 from tests.support import cli, score, simulator, write_project
@@ -68,11 +69,11 @@ def test_the_budget_holds(cluster, sim, tmp_path):
 def test_a_worker_without_the_key_or_the_sandbox_rates_nothing(cluster, sim, tmp_path, monkeypatch):
     monkeypatch.setenv("OWN_KEY", "only-in-this-process")
     criteria = [{"id": "a", "ask": "Is it?"}, {"id": "b", "check": "python", "tests": "assert x"}]
-    judges = {"a": sim.judge(api_key_env="OWN_KEY"), "words": {"provider": "lexical"}}
-    rows = [{"context": "x = 1", "answer": "x = 1"}]
+    judges = {"a": sim.judge(api_key_env="OWN_KEY"), "b": sim.judge("yes")}
+    rows = [{"answer": evidence(0)}]
     summary, results = score(write_project(tmp_path, rows, criteria, judges=judges, runner=cluster.runner))
     found = causes(results)
-    assert (summary.unrated, sim.calls()) == (2, 0) and "there is no sandbox" in found["check"]
+    assert (summary.unrated, sim.calls("steady")) == (2, 0) and "there is no sandbox" in found["check"]
     assert all("Dask worker at tls://127.0.0.1" in found[cause] for cause in ("key", "check"))
 
 
