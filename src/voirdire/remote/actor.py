@@ -32,6 +32,11 @@ class Failed(tuple[Any, ...]):
     """A `Failure` as its fields. Dask has every exception pickled with its traceback."""
 
 
+Result = tuple[Reply, Usage] | Failed
+Arrived = tuple[dict[int, Result], int]
+"""Results by the place of their request in its batch, and the engine's `separate_slots`."""
+
+
 class WorkerActor:
     """Does jobs on the worker's event loop. A job is the name of one of its methods, and the arguments.
 
@@ -44,6 +49,7 @@ class WorkerActor:
         self._address, self._pins = worker.address, Path(worker.local_directory, "weights.json")
         self._engines: dict[str, Engine | Failure] = {}
         self._opening: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._batches: dict[str, tuple[Engine, dict[asyncio.Task[Result], int]]] = {}
         # Dask drops the actor when its client leaves, also if that one is killed.
         weakref.finalize(self, worker.loop.add_callback, _close, self._engines).atexit = False
 
@@ -58,14 +64,30 @@ class WorkerActor:
             told = str(error) if isinstance(error, VoirdireError) else traceback.format_exc()
             return pickle.dumps(VoirdireError(told))
 
-    async def send(
-        self, judge: str, identity: Identity, requests: Sequence[Request]
-    ) -> tuple[list[tuple[Reply, Usage] | Failed], int]:
-        """One try for each request, and the engine's `separate_slots`."""
+    async def send(self, judge: str, identity: Identity, requests: Sequence[Request]) -> list[Result]:
+        """One try for each request."""
         engine = await self._engine(judge, identity)
         if isinstance(engine, Failure):
-            return [Failed(astuple(engine))] * len(requests), 0
-        return await asyncio.gather(*(_try(engine, request) for request in requests)), engine.separate_slots
+            return [Failed(astuple(engine))] * len(requests)
+        return await asyncio.gather(*(_try(engine, request) for request in requests))
+
+    async def begin(self, batch: str, judge: str, identity: Identity, requests: Sequence[Request]) -> Arrived:
+        """Like `send`, but gives the first results as soon as they arrive. `collect` gives the next."""
+        engine = await self._engine(judge, identity)
+        if isinstance(engine, Failure):
+            return dict.fromkeys(range(len(requests)), Failed(astuple(engine))), 0
+        calls = {asyncio.create_task(_try(engine, request)): place for place, request in enumerate(requests)}
+        for call in calls:  # or asyncio would log the errors that nobody collects
+            call.add_done_callback(lambda call: call.cancelled() or call.exception())
+        self._batches[batch] = engine, calls
+        return await self.collect(batch)
+
+    async def collect(self, batch: str) -> Arrived:
+        engine, calls = self._batches[batch]
+        done, left = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+        if not left:
+            del self._batches[batch]
+        return {calls.pop(call): call.result() for call in done}, engine.separate_slots
 
     async def open(self, judge: str, identity: Identity) -> Failed | None:
         engine = await self._engine(judge, identity)
@@ -119,7 +141,7 @@ def _build(setup: JudgeSetup, identity: Identity, pins: Path) -> Engine:
     return engine
 
 
-async def _try(engine: Engine, request: Request) -> tuple[Reply, Usage] | Failed:
+async def _try(engine: Engine, request: Request) -> Result:
     try:
         return await engine.send(request)
     except Failure as failure:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 GPU = "GPU"
 _CONNECT_SECONDS, _SECONDS_BETWEEN_LOOKS = 15, 0.5
 _CONNECTIONS = 16_384
-"""Each call that is out holds one, and the judges' own limits are to decide how many those are."""
+"""Each batch of calls that is out holds one, and the judges' own limits are to decide how many those are."""
 _SAME_CODE = "Install the same version of voirdire[dask] there as here."
 RUN_AGAIN = "All that had arrived is saved: run again to go on."
 

@@ -1,8 +1,11 @@
 """Proxies for the engines and the sandbox, which hand each piece of work to a Dask worker."""
 
 import asyncio
+import secrets
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -13,14 +16,16 @@ from voirdire.judging.engine import Engine, Request
 from voirdire.judging.protocol import Question, Skipped
 from voirdire.providers.checks import Checks
 from voirdire.providers.pool import JudgePool
-from voirdire.remote.actor import Failed
+from voirdire.remote.actor import Failed, Result
 from voirdire.remote.connection import RUN_AGAIN, Connection, Worker, WorkerLost
 
 _BATCH, _MOST_BATCHES = 64, 128
-"""The requests in one task of a model, and how many of its tasks are made ready at a time."""
+"""The most requests that go to a worker together, and how many batches are made ready for a model."""
 _AHEAD = 2
 """Tasks that a worker gets for each that it can run, so that it need not wait for the next."""
 _MOST_LOSSES = 3
+_LOST = Failed((Trouble.PASSING, WORKER_LOST, "the Dask worker was lost during the call"))
+Batch = list[tuple[Request, asyncio.Future[Result]]]
 
 
 class Balancer:
@@ -32,25 +37,24 @@ class Balancer:
         self._busy: Counter[Worker] = Counter()
         self._turn = asyncio.Lock()
 
-    async def call(self, *job: Any) -> Any:
-        """One try of a job that only waits. Raises WorkerLost."""
+    @asynccontextmanager
+    async def worker(self) -> AsyncIterator[Worker]:
         worker = await self._take()
         try:
-            return await self._connection.call(worker, *job)
+            yield worker
         finally:
-            self._give_back(worker)
+            self._busy[worker] -= 1
+            self._connection.changed.set()
 
     async def compute(self, *job: Any) -> Any:
         """For a job that costs no money, and so is simply repeated if its worker is lost."""
         losses = 0
         while True:
-            worker = await self._take()
             try:
-                return await self._connection.compute(worker, *job, gpu=self._gpu and worker.has_gpu)
+                async with self.worker() as worker:
+                    return await self._connection.compute(worker, *job, gpu=self._gpu and worker.has_gpu)
             except WorkerLost:
                 self.tolerate(losses := losses + 1)
-            finally:
-                self._give_back(worker)
 
     def tolerate(self, losses: int) -> None:
         """Ends the run if a job has been lost that often. It may be what kills the workers."""
@@ -71,18 +75,16 @@ class Balancer:
                 connection.changed.clear()
                 await connection.changed.wait()
 
-    def _give_back(self, worker: Worker) -> None:
-        self._busy[worker] -= 1
-        self._connection.changed.set()
 
-
-class EngineProxy:
+class EngineProxy(ABC):
     """An engine that makes its requests here, so that their keys are those of a single process."""
 
     def __init__(self, name: str, engine: Engine, balancer: Balancer) -> None:
         self._name, self._engine, self._balancer = name, engine, balancer
         self.identity, self.max_tokens = engine.identity, engine.max_tokens
         self.paced, self.at_once, self.separate_slots = engine.paced, engine.at_once, 0
+        self._gathering: Batch = []
+        self._under_way: set[asyncio.Task[None]] = set()
 
     def request(self, question: Question) -> Request | Skipped:
         return self._engine.request(question)
@@ -95,57 +97,75 @@ class EngineProxy:
         if failed := await self._balancer.compute("open", self._name, self.identity):
             raise Failure(*failed)
 
+    async def send(self, request: Request) -> tuple[Reply, Usage]:
+        """Requests that are sent in the same turn of the event loop make a batch."""
+        if len(self._gathering) in (0, _BATCH):
+            self._gathering = []
+            self._under_way.add(task := asyncio.create_task(self._dispatch(self._gathering)))
+            task.add_done_callback(self._under_way.discard)
+        self._gathering.append((request, future := asyncio.get_running_loop().create_future()))
+        result: Result = await future
+        if isinstance(result, Failed):
+            raise Failure(*result)
+        return result
+
     async def close(self) -> None:
         """The workers keep their engines until the run leaves the cluster."""
+        return
+
+    async def _dispatch(self, batch: Batch) -> None:
+        if batch is self._gathering:
+            self._gathering = []
+        try:
+            async for place, result in self._results([request for request, _ in batch]):
+                if not (future := batch[place][1]).done():
+                    future.set_result(result)
+        except Exception as error:
+            for _, future in batch:
+                if not future.done():
+                    future.set_exception(error)
+
+    @abstractmethod
+    def _results(self, requests: list[Request]) -> AsyncIterator[tuple[int, Result]]:
+        """Each request's place and result, as they come from a worker."""
 
 
 class ServerProxy(EngineProxy):
-    """For a judge behind a server. Each request goes alone, so that its reply is journaled at once."""
+    """For a judge behind a server. A reply waits for no other, so that it is journaled at once."""
 
     def __init__(self, name: str, engine: Engine, connection: Connection) -> None:
         super().__init__(name, engine, Balancer(connection, lambda _: float("inf")))
+        self._connection = connection
         self._losses: Counter[bytes] = Counter()
 
-    async def send(self, request: Request) -> tuple[Reply, Usage]:
+    async def _results(self, requests: list[Request]) -> AsyncIterator[tuple[int, Result]]:
+        batch, out = secrets.token_hex(8), dict(enumerate(requests))
+        job: tuple[Any, ...] = "begin", batch, self._name, self.identity, requests
         try:
-            [result], slots = await self._balancer.call("send", self._name, self.identity, [request])
-        except WorkerLost:  # the call may have been billed, so the next try must pass the budget anew
-            self._losses[request.key] += 1
-            self._balancer.tolerate(self._losses[request.key])
-            raise Failure(Trouble.PASSING, WORKER_LOST, "the Dask worker was lost during the call") from None
-        self.separate_slots = slots or self.separate_slots
-        return _reply(result)
+            async with self._balancer.worker() as worker:
+                while out:
+                    arrived, slots = await self._connection.call(worker, *job)
+                    job, self.separate_slots = ("collect", batch), slots or self.separate_slots
+                    for place, result in arrived.items():
+                        del out[place]
+                        yield place, result
+        except WorkerLost:  # these calls may have been billed, so their next tries must pass the budget anew
+            for place, request in out.items():
+                self._losses[request.key] += 1
+                self._balancer.tolerate(self._losses[request.key])
+                yield place, _LOST
 
 
 class ModelProxy(EngineProxy):
-    """For a model that the workers load. Requests that are sent together make one task."""
+    """For a model that the workers load. Each batch is one Dask task."""
 
     def __init__(self, name: str, engine: Engine, connection: Connection) -> None:
         super().__init__(name, engine, Balancer(connection, lambda _: _AHEAD, gpu=True))
         self.at_once = _BATCH * _MOST_BATCHES
-        self._batch: list[Request] = []
-        self._results: asyncio.Task[Any]
 
-    async def send(self, request: Request) -> tuple[Reply, Usage]:
-        if len(self._batch) in (0, _BATCH):
-            self._batch = []
-            self._results = asyncio.create_task(self._compute(self._batch))
-            self._results.add_done_callback(lambda task: task.cancelled() or task.exception())
-        place = len(self._batch)
-        self._batch.append(request)
-        results, _ = await asyncio.shield(self._results)
-        return _reply(results[place])
-
-    async def _compute(self, batch: list[Request]) -> Any:
-        if batch is self._batch:
-            self._batch = []
-        return await self._balancer.compute("send", self._name, self.identity, batch)
-
-
-def _reply(result: tuple[Reply, Usage] | Failed) -> tuple[Reply, Usage]:
-    if isinstance(result, Failed):
-        raise Failure(*result)
-    return result
+    async def _results(self, requests: list[Request]) -> AsyncIterator[tuple[int, Result]]:
+        for pair in enumerate(await self._balancer.compute("send", self._name, self.identity, requests)):
+            yield pair
 
 
 async def redirect(
