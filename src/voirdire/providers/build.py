@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from voirdire.calls.dispatcher import Desk
+from voirdire.calls.dispatcher import Dispatcher
 from voirdire.calls.journal import Journal
 from voirdire.errors import VoirdireError
 from voirdire.judging.caller import Caller
@@ -35,7 +35,7 @@ class Coordinator:
     journal: Journal
 
 
-def build_caller(setup: JudgeSetup, desk: Desk, coordinator: Coordinator | None = None) -> Caller:
+def build_caller(setup: JudgeSetup, desk: Dispatcher, coordinator: Coordinator | None = None) -> Caller:
     judge = setup.judge
     if not (coordinator or judge.travels):
         raise VoirdireError(f"The judge {setup.name} cannot run on a worker.")
