@@ -5,7 +5,6 @@ Usage: python -m benchmarks.cascade DATA [DRAWS]
 
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from benchmarks.projects import score
 from voirdire.gold.collect import Gold
 from voirdire.pipeline.cascade import COLUMNS, Router
 from voirdire.rubric.load import load_rubric
+from voirdire.rubric.rubric import Rubric
 from voirdire.settings.gates import Cascade
 from voirdire.settings.project import load_project
 from voirdire.store.results import Results
@@ -23,17 +23,17 @@ from voirdire.store.results import Results
 JUDGES = ["bem", "text-davinci-003", "gpt-4"]
 
 
-def route(router: Router, said: dict[str, pl.DataFrame]) -> tuple[float, float]:
+def route(settings: Cascade, said: dict[str, pl.DataFrame], rubric: Rubric, seed: int) -> tuple[float, float]:
     """The share of judgments that differ from the last judge's, and the share that it was asked."""
-    planner = router.calls()
-    with suppress(StopIteration):
-        calls = next(planner)
-        while True:
-            shown = [said[c.judge].with_columns(pl.when(pl.Series(c.wanted)).then("value")) for c in calls]
-            calls = planner.send(shown)
-    last = said[router.last]["value"]
-    differs = (router.decider != router.last) & router.first["value"].ne_missing(last).to_numpy()
-    return float(differs.mean()), router.asked[router.last] / len(last)
+    first, last = settings.judges[0], settings.judges[-1]
+    shown = {first: said[first]}
+    routing = Router(settings, shown, rubric, Gold(), seed).draw()
+    for stage in range(1, len(settings.judges)):
+        wanted = pl.when(routing.rows["wanted"]).then("value").alias("value")
+        shown |= {judge: said[judge].with_columns(wanted) for judge in routing.judges}
+        routing = Router(settings, shown, rubric, Gold(), seed).settle(stage, routing)
+    differs = (routing.rows["decider"] != last) & said[first]["value"].ne_missing(said[last]["value"])
+    return differs.sum() / len(differs), routing.asked[last] / len(differs)
 
 
 def main(data: Path, draws: int) -> None:
@@ -44,7 +44,7 @@ def main(data: Path, draws: int) -> None:
             query = f"SELECT {', '.join(COLUMNS)} FROM judgments WHERE judge = ? ORDER BY sample_id"
             said = {judge: results.sql(query, [judge]) for judge in JUDGES}
     settings = Cascade(judges=JUDGES)
-    runs = [route(Router(settings, said[JUDGES[0]], rubric, Gold(), seed), said) for seed in range(draws)]
+    runs = [route(settings, said, rubric, seed) for seed in range(draws)]
     error, sent = np.array(runs).T
     print(
         f"error {settings.error}, confidence {settings.confidence}, sample {settings.sample}, {draws} draws"

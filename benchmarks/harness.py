@@ -70,7 +70,7 @@ def scratch() -> Iterator[Path]:
 
 @contextmanager
 def running_prefect() -> Iterator[None]:
-    """Without one, the start of a temporary server would hide a small run's judging."""
+    """Without one, every run would wait for a temporary server to start."""
     with own_server() as url:
         os.environ["PREFECT_API_URL"] = url
         try:

@@ -19,18 +19,16 @@ def write_config(folder: Path, **config: Any) -> Path:
     return folder / "voirdire.yaml"
 
 
-def run_steps(run: Run) -> Summary:
-    """The steps of the `score` flow, without Prefect."""
-    for stage in run.stages():
-        for future in [run.docket.start(job.key) for job in stage]:
-            future.result()
-    run.aggregate()
-    return run.publish(run.statistics())
+def run_flow(run: Run) -> Summary:
+    """The `score` flow, with no server and none of Prefect's time."""
+    from benchmarks.direct import score_steps  # Prefect reads its settings when it is imported
+
+    return score_steps(run)
 
 
 def score(config: Path) -> Summary:
     with Run(load_project(config)) as run:
-        return run_steps(run)
+        return run_flow(run)
 
 
 def recorded(data: Path, raters: list[str]) -> dict[str, dict[str, Any]]:

@@ -1,6 +1,5 @@
 """The flows that work on published results: `validate`, `audit`, `probe` and `release`."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -8,25 +7,23 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 from pydantic import Field
 
-from voirdire.diagnostics.published import outcome_of
+from voirdire.diagnostics.audit import auditing
+from voirdire.diagnostics.probe import probing
+from voirdire.diagnostics.published import Study
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
-from voirdire.flows.score import final_state
-from voirdire.results.text_tables import TextTable
-from voirdire.settings.project import CONFIG_NAME, load_project
-from voirdire.tasks.artifacts import show, show_results
+from voirdire.flows.score import final_state, validate_steps
+from voirdire.pipeline.run import BaseRun
+from voirdire.settings.project import CONFIG_NAME, Project, load_project
 from voirdire.tasks.boundary import discreet_flow
+from voirdire.tasks.review import ask, compare, freeze, scratch_folder
 
 
 @discreet_flow
 def validate(config: Config = CONFIG_NAME) -> State[Any]:
     """Publish the latest judgments again under today's labels. No judge is called."""
-    from voirdire.pipeline.restate import restate
-
-    project = load_project(config)
-    summary = restate(project, wait=True)
-    show_results(project, summary)
-    return final_state(summary)
+    with BaseRun(load_project(config), "validate", wait=True) as run:
+        return final_state(validate_steps(run))
 
 
 @discreet_flow
@@ -42,11 +39,9 @@ def audit(
     n: Annotated[int, Field(title="Answers", description="How many answers to audit.", ge=1)] = 200,
 ) -> State[Any]:
     """Have a stronger judge rate a sample, and compare the others with it."""
-    from voirdire.diagnostics.audit import audit as study
-
     project = load_project(config)
-    with secret_keys(project):
-        return _shown(lambda: study(project, judge or None, n, wait=True))
+    with secret_keys(project), auditing(project, judge or None, n, wait=True) as study:
+        return _study_steps(project, study)
 
 
 @discreet_flow
@@ -59,17 +54,16 @@ def probe(
     ] = 3,
 ) -> State[Any]:
     """Plant faults and harmless changes in answers, and see which of them move each judge."""
-    from voirdire.diagnostics.probe import probe as study
-
     project = load_project(config)
-    with secret_keys(project):
-        return _shown(lambda: study(project, n, judges, repeats, wait=True))
+    with secret_keys(project), probing(project, n, judges, repeats, wait=True) as study:
+        return _study_steps(project, study)
 
 
-def _shown(study: Callable[[], list[TextTable]]) -> State[Any]:
-    text_tables, problem = outcome_of(study)
-    for text_table in text_tables:
-        show(text_table)
+def _study_steps(project: Project, study: Study) -> State[Any]:
+    """The judges side by side, and then their comparison."""
+    with scratch_folder(project) as folder:
+        asked = {judge: ask.submit(study, judge, folder) for judge in study.judges}
+        problem = compare(study, {judge: future.result() for judge, future in asked.items()})
     return Failed(name="Shortfall", message=problem) if problem else Completed()
 
 
@@ -82,9 +76,6 @@ def release(
     ] = "",
 ) -> State[Any]:
     """Freeze the latest results as a release."""
-    from voirdire.releases.freeze import freeze
-
     name = name or f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
     folder = freeze(load_project(config), name, notes or None)
-    show(TextTable("release", "Release", ["name", "folder"], [[name, folder]]))
     return Completed(message=f"Released as {folder}.")

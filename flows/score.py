@@ -1,65 +1,98 @@
-"""The `score` and `rescore` flows: extract, judge and check, aggregate, validate, publish."""
+"""The flows `score` and `rescore`, and the order of their tasks.
+
+extract ─┬─ check (a task for each shard) ─┬─ aggregate ─ validate ─ publish ─ report
+         └─ judge (judge x shard) ─────────┘
+"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
 from prefect.states import Completed, Failed
 
-from voirdire.flows.cluster import Cluster, cluster_of
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
+from voirdire.pipeline.draft import DraftFile
+from voirdire.pipeline.inputs import Inputs
+from voirdire.pipeline.judge import Judged, ShardFile, first_assignments, lanes
 from voirdire.pipeline.publish import Summary
-from voirdire.pipeline.run import Run
+from voirdire.pipeline.routing import cascade_judges, routed_assignments
+from voirdire.pipeline.run import BaseRun, Run
 from voirdire.pipeline.shards import Assignment
 from voirdire.settings.project import CONFIG_NAME, load_project
-from voirdire.tasks.artifacts import live_progress, show_results
-from voirdire.tasks.boundary import discreet_flow, handed_over_run, warnings_to_prefect
-from voirdire.tasks.steps import aggregate, check_drift, extract, judge_shard, publish, validate
+from voirdire.tasks import artifacts, steps
+from voirdire.tasks.boundary import discreet_flow, warnings_to_prefect
+
+
+def score_steps(run: Run) -> Summary:
+    """The DAG. The command, the API and the deployments all run this function."""
+    inputs = steps.extract(run)
+    drifted = steps.check_drift(run, inputs) if run.flow == "rescore" else None
+    with _on_workers(run), artifacts.live_progress(run.progress):
+        judged = _judge(run, inputs, first_assignments(run, inputs), after=drifted)
+        routes, cascade = None, cascade_judges(run, inputs)
+        for number in range(len(cascade)):
+            so_far = {judge: judged[judge] for judge in cascade if judge in judged}
+            routes = steps.route(run, inputs, number, so_far, routes)
+            judged |= _judge(run, inputs, routed_assignments(run, inputs, routes), after=routes)
+    return _publish(run, steps.aggregate(run, inputs, judged, routes, drifted))
+
+
+def validate_steps(run: BaseRun) -> Summary:
+    """The same from `aggregate` on, with the judgments that were published last."""
+    return _publish(run, steps.aggregate_published(run))
+
+
+def _publish(run: BaseRun, scores: DraftFile) -> Summary:
+    with scores:
+        statistics = steps.validate(run, scores)
+        summary = steps.publish(run, scores, statistics)
+    steps.report(run, summary)
+    return summary
+
+
+def _judge(run: Run, inputs: Inputs, work: dict[str, list[Assignment]], after: object) -> Judged:
+    """All judges side by side. Each has a few shards open, and a further one waits for an earlier one."""
+    jobs = sorted((job for own in work.values() for job in own), key=lambda job: job.shard.number)
+    run.progress.expect(jobs)
+    futures: dict[str, list[PrefectFuture[ShardFile]]] = {judge: [] for judge in work}
+    for job in jobs:
+        own, at_once = futures[job.judge], lanes(run.pool, job.judge)
+        before: list[Any] = [after, own[-at_once]] if len(own) >= at_once else [after]
+        own.append(steps.judge_shard.submit(run, inputs, job, wait_for=before))
+    return {judge: [future.result() for future in own] for judge, own in futures.items()}
+
+
+def _on_workers(run: Run) -> AbstractContextManager[object]:
+    if not run.project.runner:
+        return nullcontext()
+    from voirdire.remote.cluster import on_cluster
+
+    return on_cluster(run.pool)
 
 
 @discreet_flow
 def score(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
     """Judge what is not yet judged, and publish the results."""
-    with open_run(config, only, "score") as run:
-        extract(run)
-        return judge_and_publish(run)
+    with _deployed_run(config, only, "score") as run:
+        return final_state(score_steps(run))
 
 
 @discreet_flow
 def rescore(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
     """Check the judges for drift, then judge new samples, changed rules and what is unrated."""
-    with open_run(config, only, "rescore") as run:
-        extract(run)
-        check_drift(run)
-        return judge_and_publish(run)
+    with _deployed_run(config, only, "rescore") as run:
+        return final_state(score_steps(run))
 
 
-def judge_and_publish(run: Run) -> State[Any]:
-    with cluster_of(run) as cluster, live_progress(run) as wait_for:
-        for stage in run.stages():
-            wait_for(_fan_out(run, stage, cluster))
-    aggregate(run)
-    summary = publish(run, validate(run))
-    show_results(run.project, summary)
-    return final_state(summary)
-
-
-def _fan_out(run: Run, stage: list[Assignment], cluster: Cluster | None) -> list[PrefectFuture[None]]:
-    """All judges side by side, each with a few shards at a time, or as many as the cluster has threads."""
-    futures: dict[str, list[PrefectFuture[None]]] = {}
-    away = []
-    for job in sorted(stage, key=lambda job: job.shard.number):
-        if cluster and (future := cluster.submit(job)):
-            away.append(future)
-            continue
-        earlier, lanes = futures.setdefault(job.judge, []), run.docket.lanes(job.judge)
-        before = earlier[-lanes:][:1] if len(earlier) >= lanes else []
-        arguments = run, job.judge, job.shard.number + 1, job.key
-        earlier.append(judge_shard.submit(*arguments, wait_for=before))  # type: ignore[call-overload]
-    return away + [future for own in futures.values() for future in own]
+@contextmanager
+def _deployed_run(config: str, only: Sequence[str], flow: str) -> Iterator[Run]:
+    """A run that Prefect starts. It waits its turn for the output folder."""
+    project = load_project(config)
+    with secret_keys(project), warnings_to_prefect(project), Run(project, only, flow, wait=True) as run:
+        yield run
 
 
 def final_state(summary: Summary) -> State[Any]:
@@ -68,15 +101,3 @@ def final_state(summary: Summary) -> State[Any]:
     return Completed(
         message=f"{summary.rated:,} judgments rated, {summary.unrated:,} unrated, {summary.calls:,} calls."
     )
-
-
-@contextmanager
-def open_run(config: str, only: Sequence[str], name: str) -> Iterator[Run]:
-    """A run from Prefect waits its turn for the output folder."""
-    if run := handed_over_run():
-        with run:
-            yield run
-        return
-    project = load_project(config)
-    with secret_keys(project), warnings_to_prefect(project), Run(project, only, name, wait=True) as run:
-        yield run

@@ -6,7 +6,7 @@ import socket
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -54,8 +54,11 @@ def is_up(url: str) -> bool:
 
 
 @contextmanager
-def own_server(port: int | None = None) -> Iterator[str]:
-    """Without a port, a temporary one with no UI. Unlike Prefect's own, it dies with this process."""
+def own_server(port: int | None = None, meanwhile: Callable[[], object] = lambda: None) -> Iterator[str]:
+    """Without a port, a temporary one with no UI. Unlike Prefect's own, it dies with this process.
+
+    `meanwhile` is called while it starts.
+    """
     kind, password = "lasting" if port else "temporary", chosen_password() or made_password()
     with ExitStack() as stack:
         try:  # the server is handed this very socket, so that nobody can take the port meanwhile
@@ -72,6 +75,7 @@ def own_server(port: int | None = None) -> Iterator[str]:
             server = Guarded(command, log, _environment(url, kind, password), listener=listener)
             stack.callback(server.stop, wait=3)
             listener.close()
+            meanwhile()
             _await_start(server, url)
         stack.enter_context(announced(port, password))
         yield url
@@ -143,8 +147,11 @@ def password_for(url: str) -> str | None:
 
 
 @contextmanager
-def prefect_api() -> Iterator[None]:
-    """Inside, flows run against the user's server, that of `voirdire serve`, or a temporary one."""
+def prefect_api(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Inside, flows run against the user's server, that of `voirdire serve`, or a temporary one.
+
+    `meanwhile` is called only if there is a server's start to wait for.
+    """
     _bypass_proxy()
     if url := configured_api():
         with _reachable(url):
@@ -153,7 +160,7 @@ def prefect_api() -> Iterator[None]:
         with using(served):
             yield
     else:
-        with own_server() as url, using(url):
+        with own_server(meanwhile=meanwhile) as url, using(url):
             yield
 
 

@@ -1,16 +1,17 @@
 """What a run shows in the Prefect UI."""
 
 import re
-import time
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any
 
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
-from prefect.futures import PrefectFuture
 
+from voirdire.pipeline.progress import Progress
 from voirdire.pipeline.publish import Summary
-from voirdire.pipeline.run import Run
 from voirdire.results.conclusions import conclusions_of
 from voirdire.results.text_tables import TextTable, alerts_table, text_tables
 from voirdire.settings.project import Project
@@ -56,31 +57,27 @@ def show_results(project: Project, summary: Summary) -> None:
 
 
 @contextmanager
-def live_progress(run: Run) -> Iterator[Callable[[Sequence[PrefectFuture[None]]], None]]:
-    """Gives a function that waits for tasks, and keeps a bar for each judge up to date meanwhile."""
-    docket = run.docket
+def live_progress(progress: Progress) -> Iterator[None]:
+    """Keeps a bar for each judge up to date."""
     bars: dict[str, tuple[Any, float]] = {}
+    ended = threading.Event()
 
     def update() -> None:
-        for judge, total in docket.total.items():
-            share = min(100.0, round(100 * docket.done[judge] / total, 1))
+        for judge, (done, total) in progress.by_judge().items():
+            share = min(100.0, round(100 * done / total, 1))
             if judge not in bars:
                 bars[judge] = create_progress_artifact(share, _key(f"progress-{judge}"), _text(judge)), share
             elif share != bars[judge][1]:
                 bars[judge] = update_progress_artifact(bars[judge][0], share), share
 
-    def wait_for(futures: Sequence[PrefectFuture[None]]) -> None:
-        shown = 0.0
-        for future in futures:
-            while True:
-                if time.monotonic() - shown > _SECONDS_BETWEEN_UPDATES:
-                    update()
-                    shown = time.monotonic()
-                try:
-                    future.result(timeout=_SECONDS_BETWEEN_UPDATES)
-                    break
-                except TimeoutError:
-                    continue
+    def keep_updating() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_UPDATES):
+            update()
 
-    yield wait_for
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(copy_context().run, keep_updating)  # if it fails, the judges go on without bars
+        try:
+            yield
+        finally:
+            ended.set()
     update()

@@ -11,7 +11,6 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -21,7 +20,6 @@ from prefect.exceptions import ExternalSignal, PrefectSignal
 
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.notes import add_to_note, remove_note
-from voirdire.pipeline.run import Run
 from voirdire.settings.project import Project, load_project
 from voirdire.withholding import public_error, public_text
 
@@ -29,7 +27,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 _NOTE = "refused.txt"
 _SIGNALS = (KeyboardInterrupt, asyncio.CancelledError, PrefectSignal, ExternalSignal)
-_handed_over: ContextVar[Run | None] = ContextVar("run", default=None)
 
 
 class _Kept:
@@ -73,8 +70,11 @@ def discreet(function: Callable[P, R]) -> Callable[P, R]:
     return task
 
 
-def discreet_flow(function: Callable[P, R]) -> Flow[P, R]:
-    """A flow with the parameter `config`. Its errors go in full to the terminal and the output folder."""
+def discreet_flow(function: Callable[P, R], project: Project | None = None) -> Flow[P, R]:
+    """A flow with the parameter `config`. Its errors go in full to the terminal and the output folder.
+
+    A caller that has loaded the `project` itself gets the errors, and shows them itself.
+    """
 
     @wraps(function)
     def flow(*arguments: P.args, **named: P.kwargs) -> R:
@@ -82,19 +82,19 @@ def discreet_flow(function: Callable[P, R]) -> Flow[P, R]:
         given.apply_defaults()
         return _behind_boundary(
             lambda: function(*arguments, **named),
-            lambda error: _report(error, function.__name__, given.arguments),
+            lambda error: _report(error, function.__name__, given.arguments, project),
         )
 
     return Flow(flow, persist_result=False, log_prints=False)
 
 
-def _report(error: BaseException, flow: str, parameters: dict[str, Any]) -> str:
+def _report(error: BaseException, flow: str, parameters: dict[str, Any], project: Project | None) -> str:
     expected = isinstance(error, VoirdireError)
     in_full = f"{error}\n" if expected else "".join(traceback.format_exception(error))
-    if not (run := handed_over_run()):  # or whoever started it has the error to show
+    if not project:
         print(in_full, end="", file=sys.stderr, flush=True)
     try:
-        project = run.project if run else load_project(parameters["config"])
+        project = project or load_project(parameters["config"])
     except Exception as about_config:  # which holds no samples
         same = isinstance(about_config, InputError) and str(about_config) == str(error)
         return str(error) if same else public_error(error)
@@ -138,17 +138,3 @@ def warnings_to_prefect(project: Project) -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
-
-
-def handed_over_run() -> Run | None:
-    return _handed_over.get()
-
-
-@contextmanager
-def handed_over(run: Run) -> Iterator[None]:
-    """Lets a flow take over a run that is already open, and whose judges may be at work."""
-    token = _handed_over.set(run)
-    try:
-        yield
-    finally:
-        _handed_over.reset(token)

@@ -1,87 +1,71 @@
-"""The steps of a run as tasks.
+"""The tasks of `score`, `rescore` and `validate`. Each takes the results of those before it.
 
-A judgment is retried inside its shard, where the judge's errors are understood. A retry of the
-whole task is for a lost worker, and finds the journal where that one left off.
+A single call is retried inside its shard, where the judge's errors are understood. If Prefect retries the
+whole shard, the journal has all replies so far.
 """
 
-from collections.abc import Callable
-from datetime import timedelta
-from typing import Any, ParamSpec, TypeVar
+from pathlib import Path
 
-import orjson
-from prefect import Task, task
-from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.objects import State
-
-from voirdire.pipeline import drift
+from voirdire.pipeline import draft, drift, judge, routing
+from voirdire.pipeline import publish as publishing
+from voirdire.pipeline.draft import DraftFile, StatisticsFile
+from voirdire.pipeline.inputs import Inputs, read_inputs
+from voirdire.pipeline.judge import Judged, ShardFile
 from voirdire.pipeline.publish import Summary
-from voirdire.pipeline.run import Run
-from voirdire.remote.worker import Line, LineLost
-from voirdire.results.statistics import Tables
-from voirdire.tasks.boundary import discreet, forget_errors
-
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-def step(function: Callable[P, R]) -> Task[P, R]:
-    name = function.__name__.replace("_", " ")
-    return Task(discreet(function), cache_policy=NO_CACHE, persist_result=False, task_run_name=name)
+from voirdire.pipeline.routing import RoutingFile
+from voirdire.pipeline.run import BaseRun, Run
+from voirdire.pipeline.shards import Assignment
+from voirdire.results.alerts.alert import Alert
+from voirdire.tasks import artifacts
+from voirdire.tasks.boundary import forget_errors
+from voirdire.tasks.policy import step
 
 
-@step
-def extract(run: Run) -> int:
-    """Its cache is the file that it names by content: Prefect's would outlive a deleted file."""
+@step("extract")
+def extract(run: Run) -> Inputs:
     forget_errors(run.project)
-    return run.docket.samples.index.height
+    return read_inputs(run)
 
 
-@step
-def check_drift(run: Run) -> None:
-    drift.check_drift(run)
+@step("check drift")
+def check_drift(run: Run, inputs: Inputs) -> list[Alert]:
+    return drift.check_drift(run, inputs.samples)
 
 
-def _line_was_lost(task: Any, task_run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, LineLost)
+@step("{job.name}", cached_as=lambda given: given["job"].file)
+def judge_shard(run: Run, inputs: Inputs, job: Assignment) -> ShardFile:
+    return judge.judge_shard(run, inputs, job)
 
 
-@task(
-    cache_policy=NO_CACHE,
-    persist_result=False,
-    task_run_name="{judge}, shard {shard}",
-    retries=2,
-    retry_delay_seconds=2,
-    retry_condition_fn=_line_was_lost,
-)
-@discreet
-def judge_shard(run: Run | Line, judge: str, shard: int, key: str) -> None:
-    run.judge(key)
+@step("cascade, step {number}")
+def route(run: Run, inputs: Inputs, number: int, judged: Judged, before: RoutingFile | None) -> RoutingFile:
+    return routing.route(run, inputs, number, judged, before)
 
 
-@step
-def aggregate(run: Run) -> None:
-    run.aggregate()
+@step("aggregate")
+def aggregate(
+    run: Run, inputs: Inputs, judged: Judged, routes: RoutingFile | None, drifted: list[Alert] | None
+) -> DraftFile:
+    return draft.aggregate_shards(run, inputs, judged, routes, drifted or [])
 
 
-@discreet
-def _by_content(_: Any, parameters: dict[str, Any]) -> str:
-    return f"voirdire-statistics-{parameters['run'].statistics_key()}"
+@step("aggregate")
+def aggregate_published(run: BaseRun) -> DraftFile:
+    return draft.aggregate_published(run)
 
 
-@task(
-    task_run_name="validate",
-    cache_key_fn=_by_content,
-    cache_expiration=timedelta(days=30),
-    persist_result=True,
-    result_serializer="json",
-)
-@discreet
-def validate(run: Run) -> str:
-    """The statistics, as one JSON text: Prefect would walk a structure value by value."""
-    return orjson.dumps(run.statistics()).decode()
+@step("validate", cached_as=lambda given: given["scores"].statistics_path)
+def validate(run: BaseRun, scores: DraftFile) -> StatisticsFile:
+    return draft.validate(run, scores)
 
 
-@step
-def publish(run: Run, statistics: str) -> Summary:
-    tables: Tables = orjson.loads(statistics)
-    return run.publish(tables)
+@step("publish", retry=False)  # it uses up the draft
+def publish(run: BaseRun, scores: DraftFile, statistics: StatisticsFile) -> Summary:
+    return publishing.publish(run, scores, statistics)
+
+
+@step("report")
+def report(run: BaseRun, summary: Summary) -> Path:
+    publishing.report(run, summary)
+    artifacts.show_results(run.project, summary)
+    return run.project.out.report

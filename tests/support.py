@@ -6,13 +6,14 @@ import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from benchmarks.harness import VOIRDIRE, Simulator, simulator
-from benchmarks.projects import run_steps
+from benchmarks.projects import run_flow
 from voirdire.pipeline.run import Run
 from voirdire.settings.project import load_project
 from voirdire.store.results import Results
@@ -70,11 +71,20 @@ def write_project(folder, rows=None, criteria=None, **config):
 
 
 def score(config, only=()):
-    """The steps of the `score` flow without Prefect. The summary, and the results if there are any."""
+    """The `score` flow without Prefect's engine. The summary, and the results if there are any."""
     project = load_project(config)
     with Run(project, only) as run:
-        summary = run_steps(run)
+        summary = run_flow(run)
     return summary, Results(project.out.results) if summary.published else None
+
+
+@contextmanager
+def under_way(config):
+    """A run that goes on in the background, until the block's end stops it."""
+    with ThreadPoolExecutor() as thread, Run(load_project(config)) as run:
+        _ = run.pool
+        thread.submit(run_flow, run)
+        yield run
 
 
 def cli(*arguments, cwd=None, env=None, timeout=300):

@@ -78,7 +78,7 @@ def test_an_audit_with_many_unrated_falls_short(tmp_path, sim):
     score(config := write_project(tmp_path, samples, ASK, judges=judges, retries=0))
     with pytest.raises(VoirdireError, match="rated 18 of 20 judgments, under min_coverage") as error:
         audit(load_project(config), "auditor")
-    assert error.value.exit_code == 3 and "18 of 20 judgments compared" in error.value.briefs[1].title
+    assert error.value.exit_code == 3 and "18 of 20 judgments compared" in error.value.text_tables[1].title
 
 
 def test_a_study_replaces_its_own_table_and_never_the_users(tmp_path, sim):

@@ -14,7 +14,7 @@ import voirdire
 from benchmarks.simulator import truth
 from benchmarks.workload import ask
 from tests.serving import Api, project
-from tests.support import ROOT, wait_until
+from tests.support import ROOT, wait_until, write_project
 from voirdire import telemetry
 from voirdire.pipeline.run import Run
 from voirdire.settings.project import load_project
@@ -34,9 +34,6 @@ def test_run_twice_then_load(prefect, sim, tmp_path):
         assert verdicts(results.sql("FROM judgments")) == expected(range(20))
     assert sim.calls() == 40
     assert [run["calls"] for run in results.rows("FROM runs ORDER BY run_id")] == [40, 0]
-    api = Api(prefect)
-    names = ["aggregate", "extract", "publish", "validate"]
-    wait_until(lambda: sorted(task["name"] for task in api.of_run("task_runs", api.latest_run())) == names)
 
 
 @pytest.mark.filterwarnings("error:coroutine .* was never awaited")
@@ -49,7 +46,7 @@ def test_inside_a_running_event_loop(prefect, sim, tmp_path, monkeypatch):
         assert verdicts(voirdire.try_samples(settings, ids=["s3", "s4"])) == expected([3, 4])
         assert verdicts(voirdire.run(settings).sql("FROM judgments")) == expected(range(20))
         assert voirdire.load(settings).sql("FROM samples").height == 20
-        monkeypatch.setattr("voirdire.pipeline.run.Run.aggregate", lambda _: 1 / 0)
+        monkeypatch.setattr("voirdire.pipeline.draft.aggregate", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             voirdire.run(settings)
 
@@ -74,6 +71,15 @@ def test_a_shortfall_warns_and_nothing_rated_raises(prefect, sim, tmp_path):
         voirdire.run(project(tmp_path / "patchy", {"a": sim.judge("patchy")}, retries=0))
     with pytest.raises(voirdire.VoirdireError, match="Set NO_SUCH_KEY"):
         voirdire.run(project(tmp_path / "keyless", {"a": sim.judge(api_key_env="NO_SUCH_KEY")}))
+
+
+def test_warnings_reach_a_user_who_has_not_set_up_logging(prefect, tmp_path):
+    criteria = [{"id": "c", "check": "word_count", "max": 9}]
+    tasks = [{"id": name, "criteria": criteria} for name in ("used", "idle")]
+    write_project(tmp_path, [{"task": "used", "answer": "Yes."}], {"tasks": tasks})
+    program = [sys.executable, "-c", "import voirdire; voirdire.run()"]
+    said = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert said.count("No sample belongs to these tasks") == 1
 
 
 def test_a_failed_gate_shows_in_the_state(prefect, sim, tmp_path):

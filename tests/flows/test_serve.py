@@ -112,7 +112,7 @@ def test_other_users_need_the_password(served, tmp_path):
 def test_the_release_form_asks_for_what_the_release_shows(served):
     notes = served.api.deployment("release")["parameter_openapi_schema"]["properties"]["notes"]
     assert notes["description"].startswith("Known weaknesses.")
-    assert ">Known weaknesses<" in (ROOT / "src/voirdire/web/templates/report.html").read_text()
+    assert ">Known weaknesses<" in (ROOT / "src/voirdire/pages/templates/report.html").read_text()
 
 
 def test_a_port_in_use_is_named(served):
@@ -166,7 +166,7 @@ def test_a_dead_judge_fails_the_run_and_nothing_private_reaches_the_server(serve
     assert "leaderboard" in served.api.artifacts(runs[0])
     assert refused["type"] == "FAILED" and "rows.csv" in refused["message"]
     assert TEXT in (tmp_path / "csv" / "results" / "refused.txt").read_text()
-    wait_until(lambda: len(served.api.of_run("task_runs", runs[0])) == 7)
+    wait_until(lambda: len(served.api.of_run("task_runs", runs[0])) == 8)
     assert_server_never_saw(served, KEY, TEXT)
 
 

@@ -66,9 +66,7 @@ def test_the_bound_holds_as_often_as_promised(tmp_path):
 
     said = {"a": frame(chance > 0.5, chance), "dear": frame(rng.random(3000) < chance, chance)}
     settings = Cascade(judges=["a", "dear"], error=0.08, confidence=0.9)
-    error, sent = np.array(
-        [benchmark.route(Router(settings, said["a"], rubric, Gold(), s), said) for s in range(150)]
-    ).T
+    error, sent = np.array([benchmark.route(settings, said, rubric, s) for s in range(150)]).T
     assert (error <= 0.08).mean() >= 0.9 and sent.mean() < 0.6
 
 
@@ -76,9 +74,9 @@ def test_the_sample_is_drawn_by_a_standard_hash(tmp_path):
     rubric = load_rubric(load_project(recorded_project(tmp_path, [], {"a": []})))
     ids = [f"s{n}" for n in range(100)]
     first = pl.DataFrame({"sample_id": ids, "rule": "ok", "value": "true", "probability": 1.0, "cause": ""})
-    (call,) = next(Router(Cascade(judges=["a", "dear"], sample=10), first, rubric, Gold(), 7).calls())
+    drawn = Router(Cascade(judges=["a", "dear"], sample=10), {"a": first}, rubric, Gold(), 7).draw()
     by_hash = sorted(ids, key=lambda name: hashlib.sha256(f'[7,"{name}","ok"]'.encode()).digest())
-    assert set(first.filter(call.wanted)["sample_id"]) == set(by_hash[:10])
+    assert set(drawn.rows.filter("wanted")["sample_id"]) == set(by_hash[:10])
 
 
 def test_doubtful_cases_wait_for_a_human(tmp_path):

@@ -15,7 +15,6 @@ import pytest
 from benchmarks import workload
 from benchmarks.simulator import truth
 from tests.mock import project, wrong_judgments
-from tests.serving import Api
 from tests.support import ROOT, VOIRDIRE, cli, score, simulator, wait_until, write_project
 from voirdire.store.results import Results
 
@@ -78,14 +77,19 @@ def test_a_second_run_is_refused_and_a_killed_one_loses_only_its_open_call(tmp_p
     assert_only_the_last_is_redone(config, mock)
 
 
-@pytest.mark.parametrize("moment", ["while Prefect starts", "inside the flow"])
-def test_ctrl_c_stops_and_says_how_to_go_on(tmp_path, mock, request, moment):
+def test_no_judge_is_called_while_prefect_starts_and_ctrl_c_ends_that_too(tmp_path, mock, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "home"))
+    with running(*VOIRDIRE, "run", "-c", project(tmp_path, mock.judge())) as process:
+        wait_until((tmp_path / "results/journal.sqlite").exists)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=90)[1]
+    assert process.returncode == 130 and "Traceback" not in said, said
+    assert (tmp_path / "home/voirdire-temporary.log").exists() and not mock.calls
+
+
+def test_ctrl_c_stops_and_says_how_to_go_on(tmp_path, mock, prefect):
     config = stuck_on_the_last(tmp_path, mock)
-    if moment == "inside the flow":
-        request.getfixturevalue("prefect")
     with running(*VOIRDIRE, "run", "-c", config) as process:
-        if moment == "inside the flow":
-            wait_until(lambda: shard_is_running(config))
         wait_until_stuck(tmp_path, mock)
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=90)[1]  # the open call's deadline is far later
@@ -93,14 +97,6 @@ def test_ctrl_c_stops_and_says_how_to_go_on(tmp_path, mock, request, moment):
     assert "Run the same command again" in said
     assert "Traceback" not in said
     assert_only_the_last_is_redone(config, mock)
-
-
-def shard_is_running(config):
-    def listed(kind, **filters):
-        return Api(os.environ["PREFECT_API_URL"])(f"{kind}/filter", filters)
-
-    ids = [run["id"] for run in listed("flow_runs") if run["parameters"].get("config") == str(config)]
-    return ids and any("shard" in t["name"] for t in listed("task_runs", flow_runs={"id": {"any_": ids}}))
 
 
 @pytest.mark.parametrize(("kilobytes", "fails_in"), [(200, "journal.sqlite"), (500, "results.duckdb")])
@@ -159,9 +155,9 @@ def test_faulty_judges_and_kills_leave_no_wrong_score_and_no_lost_judgment(tmp_p
 
 SLOW_RUN = """import sys, duckdb
 from voirdire.cli.main import main
-from voirdire.pipeline.run import Run
+from voirdire.pipeline import draft
 query = sys.argv.pop(1)
-Run.aggregate = lambda _: duckdb.execute(query)
+draft.aggregate = lambda *_: duckdb.execute(query)
 main()"""
 
 

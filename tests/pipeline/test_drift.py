@@ -14,14 +14,14 @@ from voirdire.errors import InputError
 from voirdire.flows.score import rescore
 from voirdire.flows.server import prefect_api
 from voirdire.pipeline.drift import ASKED_AGAIN, check_drift, has_drifted
+from voirdire.pipeline.inputs import read_inputs
 from voirdire.pipeline.run import Run
 from voirdire.settings.project import load_project
 
 
 def alerts_of(config):
     with Run(load_project(config)) as run:
-        check_drift(run)
-        return run.alerts
+        return check_drift(run, read_inputs(run).samples)
 
 
 def test_a_judge_that_changed_behind_its_name_is_reported_and_its_verdicts_stay(prefect, tmp_path):
@@ -45,7 +45,7 @@ def test_a_judge_that_changed_behind_its_name_is_reported_and_its_verdicts_stay(
 def test_a_drifted_judge_adds_no_verdict_until_it_is_back_or_accepted(tmp_path):
     def drift_to(reply):
         mock.reply = reply
-        return [alert["kind"] for alert in alerts_of(config)]
+        return [alert.kind for alert in alerts_of(config)]
 
     def contrary(call):
         return call.verdict(not truth(call.sample, 0))

@@ -4,6 +4,8 @@ import pytest
 
 from tests.inputs import recorded, results_of, saved
 from tests.support import score, write_project
+from voirdire.pipeline.inputs import read_inputs
+from voirdire.pipeline.judge import assignments
 from voirdire.pipeline.run import Run
 from voirdire.settings.project import load_project
 
@@ -19,7 +21,7 @@ def key(folder, rows=(ROW,), criteria=(ONE, TWO), judge=None, language="en", **c
     rubric = {"criteria": list(criteria), "language": language}
     path = write_project(folder, rows, rubric, judges={"j": JUDGE | (judge or {})}, **config)
     with Run(load_project(path)) as run:
-        return run.assignments("j")[0].key
+        return assignments(run, read_inputs(run), "j")[0].key
 
 
 CHANGES = {

@@ -5,9 +5,10 @@ import pytest
 
 from tests.batch_vendor import KEY, batch_vendor
 from tests.engine_support import doomed_run, project, truths, verdicts
-from tests.support import score, wait_until
+from tests.support import score, under_way, wait_until
 from voirdire.judging import caller
 from voirdire.judging.judgments import cells_of
+from voirdire.pipeline.inputs import read_inputs
 from voirdire.pipeline.run import Run
 from voirdire.providers import batch, batch_apis
 from voirdire.providers import batch_sender as batch_courier
@@ -81,8 +82,7 @@ def test_a_kill_before_the_id_arrives_finds_the_batch_among_those_of_others(tmp_
 def test_an_intent_that_never_reached_the_vendor_is_submitted_without_costing_a_try(tmp_path, vendor):
     config = project(tmp_path, vendor.judge(), retries=0)
     vendor.faults = {"create": ["ignore"]}
-    with Run(load_project(config)) as run:
-        run.start_early()
+    with under_way(config):
         wait_until(lambda: vendor.seen["create"])
     assert pending(config) == [1, 3]
     assert verdicts(score(config)[1]) == truths(3)
@@ -184,8 +184,8 @@ def test_a_wrong_key_submits_nothing(tmp_path, vendor, monkeypatch):
 def test_a_small_job_beside_the_run_does_not_wait_for_a_batch(tmp_path, vendor):
     config = project(tmp_path, vendor.judge())
     with Run(load_project(config)) as run:
-        cells = cells_of(run.docket.samples.rows(0, 2), run.rubric.rules_for, checks=False)
-        assert run.docket.pool.ask("j", cells).result()["status"].to_list() == ["rated"] * 2
-        assert run.docket.pool.dispatcher.states["j"].spent.cost == pytest.approx(2 * CALL_COST)
+        cells = cells_of(read_inputs(run).samples.rows(0, 2), run.rubric.rules_for, checks=False)
+        assert run.pool.ask("j", cells).result()["status"].to_list() == ["rated"] * 2
+        assert run.pool.dispatcher.states["j"].spent.cost == pytest.approx(2 * CALL_COST)
     score(config)
     assert vendor.submitted() == [[2]]

@@ -11,10 +11,11 @@ import yaml
 
 from tests.engine_support import doomed_run, project, truths, verdicts
 from tests.gguf_model import model_file
-from tests.support import ROOT, program, score, wait_until
+from tests.support import ROOT, program, score, under_way, wait_until
 from voirdire.errors import InputError
 from voirdire.guard import free_port
 from voirdire.judging.judgments import cells_of
+from voirdire.pipeline.inputs import read_inputs
 from voirdire.pipeline.run import Run
 from voirdire.providers import launch
 from voirdire.providers.launch_recipe import recipe_for
@@ -134,8 +135,7 @@ def test_judges_on_one_gpu_take_turns(tmp_path, servers):
 
 def test_judges_on_two_gpus_run_side_by_side_and_stop_when_cancelled_while_starting(tmp_path, servers):
     judges = {f"j{n}": servers.judge("sleeps", f"steady-{n}", launch={"gpu": n % 2}) for n in range(3)}
-    with Run(load_project(project(tmp_path, judges))) as run:
-        run.start_early()
+    with under_way(project(tmp_path, judges)):
         wait_until(lambda: len(servers.running()) == 2)
     assert sorted(start["env"]["CUDA_VISIBLE_DEVICES"] for start in servers.starts()) == ["0", "1"]
 
@@ -155,22 +155,21 @@ def test_a_server_that_is_never_ready_is_given_up(tmp_path, servers):
 
 def test_a_server_that_dies_at_work_stops_the_judge(tmp_path, servers):
     config = project(tmp_path, {"j": servers.judge(launch={"args": ["--latency", 600]})})
-    with Run(load_project(config)) as run:
-        run.start_early()
-        wait_until(lambda: run.docket.pool.dispatcher.states["j"].calls)
+    with under_way(config) as run:
+        wait_until(lambda: run.pool.dispatcher.states["j"].calls)
         os.kill(servers.running()[0], signal.SIGKILL)
-        assert "in the middle of the run" in wait_until(lambda: run.docket.pool.stopped("j"))
+        assert "in the middle of the run" in wait_until(lambda: run.pool.stopped("j"))
     assert len(servers.starts()) == 1
 
 
 def test_an_idle_server_gives_up_its_gpu_and_comes_back(tmp_path, servers, monkeypatch):
     with Run(load_project(project(tmp_path, {"j": servers.judge()}))) as run:
-        pool = run.docket.pool
+        pool = run.pool
         pool.submit(pool.caller("j")._open()).result()
         with monkeypatch.context() as patch:
             patch.setattr(launch, "IDLE_SECONDS", 0)
             wait_until(lambda: not servers.running())
-        cells = cells_of(run.docket.samples.rows(0, 3), run.rubric.rules_for, checks=False)
+        cells = cells_of(read_inputs(run).samples.rows(0, 3), run.rubric.rules_for, checks=False)
         asked = [pool.ask("j", cells[:1]), pool.ask("j", cells[1:])]
         assert [status for job in asked for status in job.result()["status"]] == ["rated"] * 3
         assert len(servers.starts()) == 2

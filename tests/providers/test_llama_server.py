@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from benchmarks.projects import run_steps
+from benchmarks.projects import run_flow
 from tests.gguf_model import model_file
 from tests.mock import project, tried
 from tests.support import program, score, wait_until
@@ -61,8 +61,8 @@ def test_one_token(tmp_path, judge, criteria, values):
 def test_the_server_is_recognised_and_its_slots_set_the_pace(tmp_path, judge):
     judge = {key: value for key, value in judge.items() if key != "engine"} | {"one_token": True}
     with Run(load_project(project(tmp_path, judge, SAMPLES[:1], CRITERIA, retries=0))) as run:
-        run_steps(run)
-        assert run.docket.pool.dispatcher.states["j"].pace.limit == 2
+        run_flow(run)
+        assert run.pool.dispatcher.states["j"].pace.limit == 2
 
 
 def test_a_prompt_past_the_context_is_unrated(tmp_path, judge):

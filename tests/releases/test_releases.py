@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.projects import run_steps
+from benchmarks.projects import run_flow
 from benchmarks.simulator import evidence, truth
 from benchmarks.workload import ask, sample
 from tests.browsing import HOSTILE, RATING, answers, recorded_project
@@ -201,7 +201,7 @@ def test_a_release_waits_for_the_run_that_is_under_way(tmp_path, sim, said):
     with ThreadPoolExecutor() as pool, Run(project) as run:
         frozen = pool.submit(freeze, project, "v1")
         wait_until(lambda: said or frozen.done())
-        run_steps(run)
+        run_flow(run)
     with Results(frozen.result()) as results:
         assert results.samples.height == 6
 

@@ -48,7 +48,8 @@ def test_work_files_of_earlier_runs_go(tmp_path):
     earlier = set(work.iterdir())
     (work / "voirdire-scratch-a1b2c3d4").mkdir()
     score(write_project(tmp_path, rows(4), SHORT))
-    assert len(now := set(work.iterdir())) == len(earlier) == 2 and not now & earlier
+    assert len(now := set(work.iterdir())) == len(earlier) == 4
+    assert [path.name.partition("-")[0] for path in now & earlier] == ["labels"]
 
 
 def own_database(path):

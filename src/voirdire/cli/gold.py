@@ -82,11 +82,14 @@ def import_(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) ->
 
 def validate(config: Config = DEFAULT_CONFIG) -> None:
     """Bring validation and corrected scores up to date with the labels. No judge is called."""
-    from voirdire.pipeline.restate import restate
+    from voirdire.flows.start import validate_under_prefect
+    from voirdire.pipeline.run import BaseRun
     from voirdire.settings.project import load_project
 
     project = load_project(config)
-    _end_with(restate(project), project)
+    with BaseRun(project, "validate") as run:
+        summary = validate_under_prefect(run)
+    _end_with(summary, project)
 
 
 def _end_with(summary: "Summary", project: "Project") -> None:

@@ -66,7 +66,7 @@ def run_project(project: "Project", only: list[str]) -> "Summary":
     from voirdire.flows.start import score_under_prefect
     from voirdire.pipeline.run import Run
 
-    with Run(project, only) as opened, showing_progress(opened.docket):
+    with Run(project, only) as opened, showing_progress(opened):
         summary = score_under_prefect(opened)
     show_summary(project, summary)
     return summary

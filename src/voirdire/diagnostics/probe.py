@@ -1,22 +1,25 @@
 """`probe`: what each judge makes of planted faults, of harmless changes, and of being asked again."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
 
 from voirdire.diagnostics.changes import FAULTS, HARMLESS, Original
-from voirdire.diagnostics.published import concluded, problems_of, some_samples, studying
+from voirdire.diagnostics.published import Study, concluded, problems_of, some_samples, studying
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.notes import write_own_table
-from voirdire.judging.judgments import Cell, cells_of
+from voirdire.judging.judgments import cells_of
 from voirdire.judging.protocol import AskOptions
 from voirdire.providers.pool import JudgePool
 from voirdire.results.text_tables import TextTable
 from voirdire.samples.read import Sample
 from voirdire.settings.project import Project
 from voirdire.stats.intervals import wilson
+from voirdire.store.results import Results
 from voirdire.wording import percent
 
 CAVEAT = (
@@ -27,52 +30,76 @@ _PASSED = (
 )
 
 
-def probe(
-    project: Project, n: int = 20, judges: Sequence[str] = (), repeats: int = 3, wait: bool = False
-) -> list[TextTable]:
+def probe(project: Project, n: int = 20, judges: Sequence[str] = (), repeats: int = 3) -> list[TextTable]:
+    with probing(project, n, judges, repeats) as study:
+        return study.conduct()
+
+
+@contextmanager
+def probing(
+    project: Project, n: int, judges: Sequence[str], repeats: int, wait: bool = False
+) -> Iterator[Study]:
     names = [name for name in judges or project.judges if project.judge(name).provider != "recorded"]
     if not names:
         raise InputError("A probe needs a judge that can read a new answer. Recorded ones cannot.")
     with studying(project, wait) as (results, pool):
-        originals = some_samples(results, _PASSED, n, project.seed)
+        yield _Probe(results, pool, list(dict.fromkeys(names)), n, repeats)
+
+
+class _Probe(Study):
+    def __init__(self, results: Results, pool: JudgePool, judges: list[str], n: int, repeats: int) -> None:
+        self.pool, self.judges, self.repeats = pool, judges, repeats
+        originals = some_samples(results, _PASSED, n, pool.project.seed)
         if not originals:
             raise VoirdireError("No answer passed every criterion, so there is nothing to plant a fault in.")
-        changed = _changed(originals, project.seed)
-        before, after = (cells_of(some, pool.rubric.rules_for, checks=False) for some in (originals, changed))
-        asked = {name: pool.ask(name, before + after) for name in names}
-        said = {name: future.result() for name, future in asked.items()}
-        again = {name: _repeated(pool, name, before, repeats) for name in names}
+        self.before, self.after = (
+            cells_of(some, pool.rubric.rules_for, checks=False)
+            for some in (originals, _changed(originals, pool.project.seed))
+        )
+
+    def ask(self, judge: str) -> list[Future[pl.DataFrame]]:
+        """The originals, the changed answers, and then the originals again for each repeat."""
+        repeats = (AskOptions(order=n, salt=f"repeat {n}") for n in range(1, self.repeats))
+        first = self.pool.ask(judge, self.before + self.after)
+        return [first, *(self.pool.ask(judge, self.before, options) for options in repeats)]
+
+    def compare(self, said: Mapping[str, pl.DataFrame]) -> list[TextTable]:
+        names, before, after = self.judges, len(self.before), len(self.after)
+        first = {name: rows.head(before + after) for name, rows in said.items()}
+        again = {name: list(rows.slice(before + after).iter_slices(before)) for name, rows in said.items()}
         # A change can leave a judge nothing to quote, which is no failure of the study.
-        owed = (pl.int_range(pl.len()) < len(before)) | pl.col("cause").ne_missing("quote")
-        problems = problems_of(pool, {j: pl.concat([said[j].filter(owed), *again[j]]) for j in names})
-    stable = [[name, _stability(said[name].head(len(before)), again[name])] for name in names]
-    about = pl.DataFrame([(s["change"], s["answer"]) for s, _ in after], ["change", "answer"], orient="row")
-    found = pl.concat(
-        _reactions(name, rows.head(len(before)), rows.tail(len(after)).hstack(about))
-        for name, rows in said.items()
-    )
-    path = write_own_table(found, project.out.studies / "probe.csv")
-    text_tables = [
-        TextTable(
-            "probe-faults",
-            f"Planted faults caught. {CAVEAT}",
-            ["fault", *names],
-            _shares(found, FAULTS, "worse", names),
-        ),
-        TextTable(
-            "probe-harmless",
-            "Harmless changes that changed a verdict",
-            ["change", *names],
-            _shares(found, HARMLESS, "differs", names),
-        ),
-        TextTable(
-            "probe-repeats",
-            f"The same verdict on {repeats} askings. Every case is in {path}",
-            ["judge", "stable"],
-            stable,
-        ),
-    ]
-    return concluded(text_tables, problems)
+        owed = (pl.int_range(pl.len()) < before) | pl.col("cause").ne_missing("quote")
+        problems = problems_of(self.pool, {j: pl.concat([first[j].filter(owed), *again[j]]) for j in names})
+        stable = [[name, _stability(first[name].head(before), again[name])] for name in names]
+        about = pl.DataFrame(
+            [(s["change"], s["answer"]) for s, _ in self.after], ["change", "answer"], orient="row"
+        )
+        found = pl.concat(
+            _reactions(name, rows.head(before), rows.tail(after).hstack(about))
+            for name, rows in first.items()
+        )
+        path = write_own_table(found, self.pool.project.out.studies / "probe.csv")
+        text_tables = [
+            TextTable(
+                "probe-faults",
+                f"Planted faults caught. {CAVEAT}",
+                ["fault", *names],
+                _shares(found, FAULTS, "worse", names),
+            ),
+            TextTable(
+                "probe-harmless",
+                "Harmless changes that changed a verdict",
+                ["change", *names],
+                _shares(found, HARMLESS, "differs", names),
+            ),
+            TextTable(
+                "probe-repeats",
+                f"The same verdict on {self.repeats} askings. Every case is in {path}",
+                ["judge", "stable"],
+                stable,
+            ),
+        ]
+        return concluded(text_tables, problems)
 
 
 def _changed(originals: list[Sample], seed: int) -> list[Sample]:
@@ -112,10 +139,6 @@ def _shares(found: pl.DataFrame, changes: dict[str, Any], column: str, judges: l
         [name, *(_share(found.filter(change=name, judge=judge)[column]) for judge in judges)]
         for name in changes
     ]
-
-
-def _repeated(pool: JudgePool, judge: str, cells: list[Cell], repeats: int) -> list[pl.DataFrame]:
-    return [pool.ask(judge, cells, AskOptions(salt=f"repeat {n}")).result() for n in range(1, repeats)]
 
 
 def _stability(first: pl.DataFrame, later: list[pl.DataFrame]) -> str:

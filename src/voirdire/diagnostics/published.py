@@ -1,6 +1,8 @@
 """Samples from the latest results, to be judged again under the same rules."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import polars as pl
@@ -20,6 +22,28 @@ class Shortfall(VoirdireError):
 
     exit_code = Exit.SHORTFALL
     text_tables: list[TextTable]
+
+
+class Study(ABC):
+    """An audit or a probe: some published answers, and the `judges` that are to rate them again."""
+
+    judges: list[str]
+
+    @abstractmethod
+    def ask(self, judge: str) -> list[Future[pl.DataFrame]]:
+        """Sets the judge to work."""
+
+    @abstractmethod
+    def compare(self, said: Mapping[str, pl.DataFrame]) -> list[TextTable]:
+        """What each judge's rows show. Raises Shortfall if one of them rated too little."""
+
+    def conduct(self) -> list[TextTable]:
+        asked = {judge: self.ask(judge) for judge in self.judges}
+        return self.compare({judge: rows_of(futures) for judge, futures in asked.items()})
+
+
+def rows_of(asked: list[Future[pl.DataFrame]]) -> pl.DataFrame:
+    return pl.concat(future.result() for future in asked)
 
 
 @contextmanager

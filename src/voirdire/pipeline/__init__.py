@@ -1,1 +1,1 @@
-"""The steps of a run. The flows put them in order; none of them needs Prefect."""
+"""The steps of a run, as plain functions. `tasks` wraps them, and `flows` puts them in order."""

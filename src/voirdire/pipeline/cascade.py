@@ -1,8 +1,8 @@
 """A cascade: cheap judges first, and only the doubtful judgments on to the next."""
 
 from collections import Counter
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,32 +21,55 @@ _FOLDS = 5
 COLUMNS = ("sample_id", "rule", "value", "probability", "cause")
 
 
-@dataclass
-class Call:
-    """A judge is to rate these rows of the first judge's judgments. Some were passed on as hard."""
+@dataclass(frozen=True)
+class Routing:
+    """Where a cascade stands after one of its steps.
 
-    judge: str
-    wanted: Flags
-    escalated: Flags
+    `rows` has one for each judgment of the first judge, with the columns
+    - `live`: there is an answer to judge; `sample`: all judges rate it; `truth`: its label, if that counts
+    - `bar`: the strength that settles it; `open`: it is not settled; `decider`: whose verdict counts
+    - `wanted`: the `judges` are to rate it next; `escalated`: they are because it is hard
+    """
+
+    rows: pl.DataFrame
+    judges: list[str]
+    asked: dict[str, int]
+    why: str = ""
+
+    def routes(self) -> pl.DataFrame:
+        """The rows of the table `routes`."""
+        return self.rows.filter("live").select("sample_id", "rule", judge="decider")
+
+    def stages(self, settings: Cascade, cost_of_one: Mapping[str, float]) -> list[dict[str, Any]]:
+        """The rows of the table `cascade`. Savings are against asking each judge everything."""
+        deciders, rows = self.routes()["judge"], []
+        for stage, judge in enumerate(settings.judges, 1):
+            saved, cost = len(deciders) - self.asked[judge], cost_of_one.get(judge)
+            row = {
+                "stage": stage,
+                "judge": judge,
+                "asked": self.asked[judge],
+                "decided": int((deciders == judge).sum()),
+                "saved": saved,
+            }
+            rows.append(row | {"saved_cost": cost and cost * saved, "why": self.why})
+        return rows
 
 
 @dataclass
 class Router:
-    """It names whom to ask next, and is sent their judgments, in the rows of `first`."""
+    """Takes one step of a cascade. `said` has each judge's judgments so far, all in the same order."""
 
     settings: Cascade
-    first: pl.DataFrame
+    said: Mapping[str, pl.DataFrame]
     rubric: Rubric
     gold: Gold
     seed: int
-    why: str = ""
-    asked: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         *self.cheap, self.last = self.settings.judges
-        self.said = {self.cheap[0]: self.first}
+        self.first = self.said[self.cheap[0]]
         self.live = (self.first["cause"].fill_null("") != NO_GENERATION).to_numpy()
-        self.decider = np.full(self.first.height, self.last, object)
         passing = [
             f"{rule.id}\0{level.value}"
             for rule in self.rubric.rules
@@ -57,28 +80,42 @@ class Router:
             (self.first["rule"] + "\0" + self.first["value"]).is_in(passing).fill_null(False).to_numpy()
         )
 
-    def calls(self) -> Generator[list[Call], list[pl.DataFrame], None]:
-        by_gold, nothing = self.settings.by_gold, np.zeros(self.first.height, bool)
-        sample, truth = self._labelled() if by_gold else (self._drawn(), None)
-        helpers = self.cheap[1:] + ([] if by_gold else [self.last])
-        self.said |= zip(helpers, (yield [Call(judge, sample, nothing) for judge in helpers]), strict=True)
-        policies = self._policies(sample, self.said[self.last]["value"] if truth is None else truth)
-        open_ = self.live & (by_gold | ~sample)
-        self.asked[self.cheap[0]] = int(self.live.sum())
-        for stage, judge in enumerate(self.cheap, 1):
-            if stage > 1:
-                # Only where agreeing with the others could still settle it.
-                best = self._strength(stage - 1)
-                best = best + (best > 0) * (len(self.cheap) - stage + 1)
-                hard = open_ & ~sample & self._accepted(policies, best)
-                (self.said[judge],) = yield [Call(judge, hard | sample, hard)]
-                self.asked[judge] = int((hard | sample).sum())
-            settled = open_ & self._accepted(policies, self._strength(stage))
-            self.decider[settled], open_ = judge, open_ & ~settled
-        wanted = open_ if by_gold else open_ | sample
-        self.asked[self.last] = int(wanted.sum())
-        if self.last != HUMAN:
-            yield [Call(self.last, wanted, open_)]
+    def draw(self) -> Routing:
+        """The first step: the sample on which the cheap judges are measured."""
+        by_gold = self.settings.by_gold
+        sample, truth = self._labelled() if by_gold else (self._drawn(), pl.lit(None, pl.String))
+        rows = self.first.select("sample_id", "rule").with_columns(
+            live=self.live,
+            sample=sample,
+            truth=truth,
+            open=self.live & (by_gold | ~sample),
+            decider=pl.lit(self.last),
+            wanted=sample,
+            escalated=False,
+        )
+        judges = self.cheap[1:] + ([] if by_gold else [self.last])
+        return Routing(rows, judges, {self.cheap[0]: int(self.live.sum())})
+
+    def settle(self, stage: int, before: Routing) -> Routing:
+        """Settles what the first `stage` judges can, and passes the rest on."""
+        by_gold, rows, why = self.settings.by_gold, before.rows, before.why
+        sample, open_ = rows["sample"].to_numpy(), rows["open"].to_numpy()
+        if stage == 1:
+            bar, why = self._bars(sample, rows["truth"] if by_gold else self.said[self.last]["value"])
+        else:
+            bar = rows["bar"].to_numpy()
+        strength = self._strength(stage)
+        settled = open_ & (strength >= bar)
+        hard = open_ = open_ & ~settled
+        if to_come := len(self.cheap) - stage:
+            # Only where agreeing with the others could still settle it.
+            hard = open_ & ~sample & (strength + (strength > 0) * to_come >= bar)
+        wanted = hard | sample if to_come or not by_gold else hard
+        decider = pl.when(pl.Series(settled)).then(pl.lit(self.cheap[stage - 1])).otherwise("decider")
+        rows = rows.with_columns(bar=bar, open=open_, decider=decider, wanted=wanted, escalated=hard)
+        judge = self.settings.judges[stage]
+        asked = before.asked | {judge: int(wanted.sum())}
+        return Routing(rows, [] if judge == HUMAN else [judge], asked, why)
 
     def _drawn(self) -> Flags:
         """By a standard hash, so that the draw outlives an upgrade, and new samples leave most of it."""
@@ -138,8 +175,8 @@ class Router:
             agreed &= (own["value"] == self.first["value"]).fill_null(False).to_numpy()
         return total * agreed
 
-    def _policies(self, sample: Flags, truth: pl.Series) -> list[tuple[Flags, risk.Policy | None]]:
-        """The policy for each set of rows. A labelled row gets one that was chosen without it."""
+    def _bars(self, sample: Flags, truth: pl.Series) -> tuple[Floats, str]:
+        """The strength that settles each row, and why. A labelled row's was chosen without it."""
         s = self.settings
         strength = np.max([self._strength(n) for n in range(1, len(self.cheap) + 1)], axis=0)
         wrong = (truth != self.first["value"]).fill_null(True).to_numpy()
@@ -155,26 +192,21 @@ class Router:
             return risk.most_lenient(strength[rows], self.passes[rows], wrong[rows], len(self.cheap), holds)
 
         policy = fit(known)
-        self._explain(
-            policy,
-            int(known.sum()),
-            known & policy.accepts(strength, self.passes) if policy else known & False,
-            wrong,
-        )
-        if policy and not (known & policy.accepts(strength, self.passes)).any():
-            policy = None
-        if not s.by_gold or not policy:
-            return [(self.live, policy)]
-        folds = np.where(known, np.cumsum(known) % _FOLDS, -1)
-        return [(~known, policy), *((folds == fold, fit(known & (folds != fold))) for fold in range(_FOLDS))]
+        accepted = known & policy.accepts(strength, self.passes) if policy else known & False
+        why = self._explain(policy, int(known.sum()), accepted, wrong)
+        bars = np.full(self.first.height, np.inf)
+        if not policy or not accepted.any():
+            return bars, why
+        policies: list[tuple[Flags, risk.Policy | None]] = [(~known if s.by_gold else self.live, policy)]
+        if s.by_gold:
+            folds = np.where(known, np.cumsum(known) % _FOLDS, -1)
+            policies += [(folds == fold, fit(known & (folds != fold))) for fold in range(_FOLDS)]
+        for rows, own in policies:
+            if own:
+                bars[rows] = own.bars(self.passes[rows])
+        return bars, why
 
-    def _accepted(self, policies: list[tuple[Flags, risk.Policy | None]], strength: Floats) -> Flags:
-        accepted = np.zeros(len(strength), bool)
-        for rows, policy in policies:
-            accepted |= rows & policy.accepts(strength, self.passes) if policy else False
-        return accepted
-
-    def _explain(self, policy: risk.Policy | None, n: int, accepted: Flags, wrong: Flags) -> None:
+    def _explain(self, policy: risk.Policy | None, n: int, accepted: Flags, wrong: Flags) -> str:
         s = self.settings
         whom = "the human labels" if s.by_gold else self.last
         basis = (
@@ -184,38 +216,14 @@ class Router:
         )
         bound = f"at most {s.error:.1%} of all judgments"
         if accepted.any():
-            self.why = (
+            return (
                 f"With {s.confidence:.0%} confidence, the cheap judges settle {bound} differently from "
                 f"{whom}. In {basis}, {int((accepted & wrong).sum())} were."
             )
-        else:
-            cause = (
-                "even their surest verdicts differ too often"
-                if policy
-                else "that is too few to prove anything"
-            )
-            self.why = (
-                f"Everything is escalated. The bound ({bound} unlike {whom}, with {s.confidence:.0%} "
-                f"confidence) cannot be met on {basis}: {cause}."
-            )
-
-    def routes(self) -> pl.DataFrame:
-        return self.first.select(
-            "sample_id", "rule", judge=pl.Series(self.decider.tolist(), dtype=pl.String)
-        ).filter(self.live)
-
-    def rows(self, cost_of_one: dict[str, float | None]) -> list[dict[str, Any]]:
-        """For the table `cascade`. Savings are against asking each judge everything."""
-        total, rows = int(self.live.sum()), []
-        for stage, judge in enumerate(self.settings.judges, 1):
-            saved, cost = total - self.asked[judge], cost_of_one.get(judge)
-            decided = int((self.live & (self.decider == judge)).sum())
-            row = {
-                "stage": stage,
-                "judge": judge,
-                "asked": self.asked[judge],
-                "decided": decided,
-                "saved": saved,
-            }
-            rows.append(row | {"saved_cost": cost and cost * saved, "why": self.why})
-        return rows
+        cause = (
+            "even their surest verdicts differ too often" if policy else "that is too few to prove anything"
+        )
+        return (
+            f"Everything is escalated. The bound ({bound} unlike {whom}, with {s.confidence:.0%} "
+            f"confidence) cannot be met on {basis}: {cause}."
+        )

@@ -8,7 +8,6 @@ one out. So it has drifted if the old one is the odd one far more often than one
 import heapq
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 
 import polars as pl
 from scipy.special import bdtrc
@@ -21,6 +20,7 @@ from voirdire.judging.protocol import AskOptions
 from voirdire.pipeline.run import Run
 from voirdire.providers.pool import JudgePool
 from voirdire.results.alerts.alert import Alert
+from voirdire.samples.extract import SampleTable
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +31,12 @@ _FALSE_ALARM, _NO_SIGN, _ANSWERED = 0.001, 0.05, 0.9
 Verdicts = Sequence[str | None]
 
 
-def check_drift(run: Run) -> None:
+def check_drift(run: Run, samples: SampleTable) -> list[Alert]:
     """A judge that has drifted gets an alert. Its earlier verdicts stay, and it may add none to them."""
-    pool, salt = run.docket.pool, run.summary.run_id
+    pool, salt, alerts = run.pool, run.id, []
     # A model in this process is known by its weights, and so cannot change unseen.
     remote = [name for name, setup in pool.setups.items() if setup.judge.provider != "local"]
-    candidates = _candidates(run)
+    candidates = _candidates(run, samples)
     known = {name: candidates for name in remote if not run.only or name in run.only}
     cells, old = {}, {}
     for judge, verdicts in _ask(pool, known, AskOptions(offline=True)).items():
@@ -58,11 +58,12 @@ def check_drift(run: Run) -> None:
                 "Its earlier verdicts stay, and it gives no new ones. "
                 f"To have it judge everything anew: voirdire doctor --accept {judge}"
             )
-            run.alerts.append(asdict(Alert(DRIFT, message, judge)))
+            alerts.append(Alert(DRIFT, message, judge))
             log.warning(message)
         elif served.drift and _is_as_before(*three):
             served.mark_drift(False)
         _bar(pool, judge, served.drift)
+    return alerts
 
 
 def _bar(pool: JudgePool, judge: str, why: Failure | None) -> None:
@@ -93,9 +94,9 @@ def _odd_ones(old: Verdicts, new: Verdicts, third: Verdicts) -> tuple[int, int]:
     return changed, len(split) - changed
 
 
-def _candidates(run: Run) -> list[Cell]:
+def _candidates(run: Run, samples: SampleTable) -> list[Cell]:
     """In an order that depends on the ids alone. Equal samples share a call, and so count once."""
-    samples, seed = run.docket.samples, run.project.seed
+    seed = run.project.seed
     distinct = samples.index.unique("_content", keep="first")["sample_id"]
     ids = heapq.nsmallest(_SAMPLES, distinct, key=lambda sample_id: stable_random(seed, sample_id))
     rows = pl.scan_parquet(samples.path, glob=False, hive_partitioning=False)

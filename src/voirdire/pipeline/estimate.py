@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from voirdire.calls.replies import CHARACTERS_A_TOKEN, Usage
 from voirdire.judging.caller import Caller, models_in
 from voirdire.judging.judgments import cells_of, questions_of
+from voirdire.pipeline.inputs import Inputs, read_inputs
+from voirdire.pipeline.judge import assignments
 from voirdire.pipeline.run import Run
+from voirdire.pipeline.shards import Assignment
 
 _REPLY_TOKENS = 120
 
@@ -22,24 +25,24 @@ class CostEstimate:
 
 def estimate(run: Run) -> list[CostEstimate]:
     """Counts first tries, and no discount for cached prefixes."""
-    pool = run.docket.pool
-    found = []
+    inputs, found = read_inputs(run), []
     for name in run.only or run.project.judges:
-        jobs = run.assignments(name)
+        jobs = assignments(run, inputs, name)
         total = CostEstimate(name, sum(job.size for job in jobs))
-        if caller := pool.caller(name):
-            _count(run, caller, total)
+        if caller := run.pool.caller(name):
+            _count(run, inputs, caller, [job for job in jobs if not job.file.exists()], total)
         found.append(total)
     return found
 
 
-def _count(run: Run, caller: Caller, total: CostEstimate) -> None:
-    pool, seen = run.docket.pool, set[bytes]()
+def _count(run: Run, inputs: Inputs, caller: Caller, left: list[Assignment], total: CostEstimate) -> None:
+    pool, seen = run.pool, set[bytes]()
     spent = pool.journal.spent(pool.dispatcher.states[caller.name].identity)
     reply = round(spent.output_tokens / spent.calls) if spent.output_tokens else _REPLY_TOKENS
     reply = 1 if caller.prompter.one_token else reply
-    for assignment in run.docket.enter(run.assignments(caller.name)):
-        cells = cells_of(run.docket.read(assignment), run.rubric.rules_for, checks=False)
+    for assignment in left:
+        samples = inputs.samples.rows(assignment.shard.start, assignment.shard.length)
+        cells = cells_of(samples, run.rubric.rules_for, checks=False)
         plans = (questions_of(cell, caller, assignment.selection) for cell in cells)
         jobs = caller.jobs([question for plan in plans if isinstance(plan, list) for question in plan])
         new = {job.request.key: job for job in jobs if job.outcome is None and job.request.key not in seen}

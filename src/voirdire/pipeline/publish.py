@@ -1,20 +1,20 @@
-"""Deciding how a run went, and publishing it."""
+"""The last steps: deciding how a run went, publishing it, and writing its report."""
 
-from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from voirdire.calls.journal import Journal
 from voirdire.errors import Exit
 from voirdire.pages.report import write_report
+from voirdire.pipeline.draft import DraftFile, StatisticsFile
+from voirdire.pipeline.run import BaseRun, Run
 from voirdire.results.conclusions import draw_conclusions
 from voirdire.results.gate import gate_rows
-from voirdire.results.statistics import Tables
-from voirdire.settings.project import Project
-from voirdire.store.duck import script, select
+from voirdire.results.inputs import note_inputs
+from voirdire.store.duck import Db, script, select, writing
+from voirdire.store.ownership import remove_work_files
 from voirdire.store.results import Results
-from voirdire.store.snapshot import Draft, insert
+from voirdire.store.snapshot import insert
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Summary:
 
     run_id: str
     flow: str
-    started: str = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None).isoformat())
+    started: str
     seconds: float = 0
     samples: int = 0
     rated: int = 0
@@ -41,27 +41,47 @@ class Summary:
         return self.exit_code != Exit.FAILED
 
 
-def conclude(
-    draft: Draft,
-    tables: Tables,
-    summary: Summary,
-    project: Project,
-    journal: Journal,
-    asked: Collection[str] | None,
-) -> None:
-    """Only the `asked` judges answer for their coverage. With nothing rated, nothing is published."""
-    db = draft.db
-    for name, rows in tables.items():
-        insert(db, name, rows)
+def publish(run: BaseRun, scores: DraftFile, statistics: StatisticsFile) -> Summary:
+    """Makes the draft the project's results. With nothing rated, the earlier ones stay."""
+    project, draft = run.project, scores.draft
+    summary = Summary(run.id, run.flow, run.started.replace(tzinfo=None).isoformat())
+    if isinstance(run, Run):
+        _add_spending(summary, run)
+    for name, rows in statistics.read().items():
+        insert(draft.db, name, rows)
+    insert(draft.db, "alerts", scores.alerts)
+    with writing():
+        _conclude(draft.db, summary, run)
+    summary.seconds = (datetime.now(UTC) - run.started).total_seconds()
+    if summary.published:
+        insert(draft.db, "runs", [*run.journal.runs(), asdict(summary)])
+        draft.publish(project.keep_snapshots)
+    run.journal.add_run(run.id, asdict(summary))
+    if summary.published and scores.work_files:
+        note_inputs(project)
+        remove_work_files(project.out, but=[*scores.work_files, statistics.path, draft.scratch])
+    return summary
+
+
+def _add_spending(summary: Summary, run: Run) -> None:
+    spent = [state.spent for state in run.pool.dispatcher.states.values()]
+    for name in ("calls", "input_tokens", "output_tokens"):
+        setattr(summary, name, sum(getattr(account, name) for account in spent))
+    costs = [account.cost for account in spent if account.cost is not None]
+    summary.cost = sum(costs) if costs else None
+
+
+def _conclude(db: Db, summary: Summary, run: BaseRun) -> None:
+    """Only the judges that were asked answer for their coverage."""
     judges = select(db, "FROM judges ORDER BY position")
     summary.samples = db.execute("SELECT count(*) FROM samples").fetchall()[0][0]
     summary.rated, summary.unrated = (
         sum(judge[name] or 0 for judge in judges) for name in ("rated", "unrated")
     )
     summary.scores = select(db, "SELECT model, score FROM leaderboard WHERE judge = 'panel'")
-    insert(db, "gates", gate_rows(db, project))
+    insert(db, "gates", gate_rows(db, run.project))
     db.execute(script("validated"))
-    conclusions = draw_conclusions(db, asked)
+    conclusions = draw_conclusions(db, run.only or None)
     insert(db, "conclusions", [one.row() for one in conclusions])
     summary.problems += [one.text for one in conclusions if one.fails_run]
     summary.exit_code = Exit.SHORTFALL.value if summary.problems else Exit.DONE.value
@@ -70,12 +90,10 @@ def conclude(
         summary.problems.append(
             "No judgment is rated, so nothing was published. Earlier results stay in place."
         )
-    started = datetime.fromisoformat(summary.started).replace(tzinfo=UTC)
-    record = asdict(summary) | {"seconds": (datetime.now(UTC) - started).total_seconds()}
+
+
+def report(run: BaseRun, summary: Summary) -> None:
+    """Writes report.html, if the run has published."""
     if summary.published:
-        insert(db, "runs", [*journal.runs(), record])
-        draft.publish(project.keep_snapshots)
-        with Results(project.out.results) as results:
-            write_report(results, project.out.report)
-    journal.add_run(summary.run_id, record)
-    summary.seconds = record["seconds"]  # last, since it marks the run as concluded
+        with Results(run.project.out.results) as results:
+            write_report(results, run.project.out.report)

@@ -1,19 +1,12 @@
-"""Publishing the latest judgments again under today's labels, with no judge call."""
+"""The steps of the `validate` flow for commands that must not wait for a Prefect server."""
 
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack
 
-from voirdire.calls.journal import Journal
 from voirdire.errors import VoirdireError
-from voirdire.gold.catalog import catalog_of
-from voirdire.gold.collect import collect_gold
-from voirdire.judging.judgments import SCHEMA
-from voirdire.pipeline.publish import Summary, conclude
-from voirdire.results.aggregate import Basis, aggregate
-from voirdire.results.statistics import statistics
+from voirdire.pipeline.draft import aggregate_published, validate
+from voirdire.pipeline.publish import Summary, publish, report
+from voirdire.pipeline.run import BaseRun
 from voirdire.settings.project import Project
-from voirdire.store.duck import frame, select
-from voirdire.store.results import Results, attach
-from voirdire.store.snapshot import drafting, new_run_id
 
 
 def restate_if_free(project: Project) -> Summary | None:
@@ -26,34 +19,9 @@ def restate_if_free(project: Project) -> Summary | None:
         return restate(project, locked=True)
 
 
-def restate(project: Project, wait: bool = False, flow: str = "validate", locked: bool = False) -> Summary:
-    """`locked` says that the caller holds the output folder already."""
-    out = project.out
-    with nullcontext() if locked else out.locked(wait):
-        summary = Summary(new_run_id(), flow)
-        with Results(out.results) as results:
-            catalog = catalog_of(results)
-            gold = collect_gold(project, catalog)
-        with drafting(out, summary.run_id) as draft, closing(Journal(out.journal)) as journal:
-            db = draft.db
-            attach(db, out.results, "earlier")
-            tables = {
-                name: select(db, f"FROM earlier.{name}")
-                for name in ("criteria", "judges", "sources", "cascade")
-            }
-            for judge in tables["judges"]:
-                judge.update(run_calls=0, run_cost=None)
-            basis = Basis(
-                samples="earlier.samples",
-                judgments=f"(SELECT {', '.join(SCHEMA)}, judge, escalated FROM earlier.judgments)",
-                rules=catalog.rules,
-                tables=tables,
-                gold=gold,
-                fingerprint=summary.run_id,
-                routes=frame(db, "FROM earlier.routes"),
-            )
-            aggregate(draft, basis, project)
-            found = statistics(db, basis, project)
-            found["alerts"] += select(db, "FROM earlier.alerts WHERE kind = 'drift'")
-            conclude(draft, found, summary, project, journal, None)
+def restate(project: Project, locked: bool = False) -> Summary:
+    """Publishes the latest judgments again. `locked` says that the caller holds the output folder."""
+    with BaseRun(project, "validate", locked=locked) as run, aggregate_published(run) as scores:
+        summary = publish(run, scores, validate(run, scores))
+        report(run, summary)
     return summary

@@ -1,6 +1,7 @@
 """Shards, and what one judge is to do with one of them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -18,6 +19,8 @@ CellId = tuple[str, str]
 
 @dataclass(frozen=True)
 class Shard:
+    """A stretch of the samples, with about as much work as is worth one task."""
+
     number: int
     start: int
     length: int
@@ -54,15 +57,21 @@ def plan_shards(index: pl.DataFrame, rubric: Rubric) -> list[Shard]:
     return shards
 
 
-@dataclass(frozen=True)
 class Selection:
-    """Which judgments a judge makes. The others are skipped."""
+    """Which judgments a judge makes. The others are skipped.
 
-    share: float = 1
-    seed: int = 0
-    only: frozenset[CellId] | None = None
-    escalated: frozenset[CellId] = frozenset()
-    """Those of `only` that a cascade passed on because they were hard."""
+    It is no dataclass, since Prefect would walk its sets for each task that takes it.
+    """
+
+    def __init__(
+        self,
+        share: float = 1,
+        seed: int = 0,
+        only: frozenset[CellId] | None = None,
+        escalated: frozenset[CellId] = frozenset(),
+    ) -> None:
+        """`escalated` are those of `only` that a cascade passed on because they were hard."""
+        self.share, self.seed, self.only, self.escalated = share, seed, only, escalated
 
     def __call__(self, sample: Sample, rule: Rule) -> Skipped | None:
         if self.only is not None and (sample["sample_id"], rule.id) not in self.only:
@@ -79,6 +88,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class Assignment:
+    """What one judge is to do with one shard."""
+
     judge: str
     shard: Shard
     selection: Selection
@@ -86,3 +97,13 @@ class Assignment:
     size: int
     key: str
     """A hash of all that its judgments depend on."""
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return f"{self.judge}, shard {self.shard.number + 1}"
+
+    @property
+    def file(self) -> Path:
+        """Where its judgments are, once all of them are made."""
+        return self.folder / f"shard-{self.key}.parquet"

@@ -24,8 +24,12 @@ class Policy:
     passing: float
     failing: float
 
+    def bars(self, passes: Flags) -> Floats:
+        """The least strength that settles each verdict."""
+        return np.where(passes, self.passing, self.failing) - 1e-9
+
     def accepts(self, strength: Floats, passes: Flags) -> Flags:
-        return strength >= np.where(passes, self.passing, self.failing) - 1e-9
+        return strength >= self.bars(passes)
 
 
 def _path(judges: int) -> Iterator[Policy]:

@@ -14,7 +14,9 @@ from voirdire.store.results import Results
 
 SCRATCH_PREFIX = "voirdire-scratch-"
 _WORK_FILE = re.compile(
-    rf"(\.[0-9a-f]{{8}}\.)?(samples|shard|partial)-[0-9a-f]{{32}}\.parquet|{SCRATCH_PREFIX}\w{{8}}"
+    r"(\.[0-9a-f]{8}\.)?"
+    r"((samples|shard|partial|routing)-[0-9a-f]{32}\.parquet|(labels|statistics)-[0-9a-f]{32}\.json)"
+    rf"|{SCRATCH_PREFIX}\w{{8}}"
 )
 _REPORT_TITLE = "<title>Report · voirdire</title>".encode()
 
