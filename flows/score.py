@@ -61,7 +61,7 @@ def _judge(run: Run, inputs: Inputs, work: dict[str, list[Assignment]], after: o
     for job in jobs:
         own, at_once = futures[job.judge], lanes(run.pool, job.judge)
         before: list[Any] = [after, own[-at_once]] if len(own) >= at_once else [after]
-        own.append(steps.judge_shard.submit(run, inputs, job, wait_for=before))
+        own.append(steps.judge_shard.submit(run, inputs, job, wait_for=before))  # type: ignore[call-overload]
     return {judge: [future.result() for future in own] for judge, own in futures.items()}
 
 

@@ -58,6 +58,6 @@ def _as_flow_run(run: BaseRun, steps: Callable[[], "Summary"]) -> "Summary":
     state = discreet_flow(flow, run.project)(str(run.project.path), list(run.only), return_state=True)
     if not summaries:
         # Without `_sync`, a notebook would get a coroutine.
-        ending = state.result(raise_on_failure=False, _sync=True)  # type: ignore[call-overload]
+        ending = state.result(raise_on_failure=False, _sync=True)
         raise real_error(ending) if isinstance(ending, BaseException) else VoirdireError(state.message)
     return summaries[0]

@@ -75,7 +75,7 @@ def test_a_shortfall_warns_and_nothing_rated_raises(prefect, sim, tmp_path):
 
 def test_warnings_reach_a_user_who_has_not_set_up_logging(prefect, tmp_path):
     criteria = [{"id": "c", "check": "word_count", "max": 9}]
-    tasks = [{"id": name, "criteria": criteria} for name in ("used", "idle")]
+    tasks = {name: {"criteria": criteria} for name in ("used", "idle")}
     write_project(tmp_path, [{"task": "used", "answer": "Yes."}], {"tasks": tasks})
     program = [sys.executable, "-c", "import voirdire; voirdire.run()"]
     said = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True, check=True).stderr

@@ -11,6 +11,7 @@ import sys
 import urllib.error
 import urllib.request
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -228,7 +229,7 @@ def test_a_schedule_fires_and_judges_only_the_appended_rows(served, fired):
     assert "drift" not in served.api.artifacts(fired["id"])["alerts"]
 
 
-def test_chromium_triggers_score_and_sees_its_artifacts(served, fired):
+def test_chromium_triggers_score_and_sees_its_graph_cached_shards_and_artifacts(served, fired):
     api, deployment = served.api, served.api.deployment("score")["id"]
     earlier = {run["id"] for run in api.runs_of("score")}
     with sync_playwright() as playwright:
@@ -248,7 +249,19 @@ def test_chromium_triggers_score_and_sees_its_artifacts(served, fired):
                 break
         [run] = wait_until(lambda: {run["id"] for run in api.runs_of("score")} - earlier)
         assert api.end_of(run)["type"] == "COMPLETED"
-        page.goto(f"{served.ui}/v2/runs/flow-run/{run}")
+        wait_until(lambda: [task["state_type"] for task in api.of_run("task_runs", run)] == ["COMPLETED"] * 7)
+        with page.expect_response("**/graph-v2*") as drawn:  # the graph is pixels on a canvas
+            page.goto(f"{served.ui}/v2/runs/flow-run/{run}")
+        nodes = dict(drawn.value.json()["nodes"])
+        edges = {(nodes[up["id"]]["label"], node["label"]) for node in nodes.values() for up in node["parents"]}
+        for shard in ("main, shard 1", "strong, shard 1"):
+            path = ["extract", shard, "aggregate", "validate", "publish", "report"]
+            assert edges >= set(pairwise(path))
+        expect(page.locator("canvas").first).to_be_visible()
+        page.get_by_role("tab", name="Task Runs").click()
+        expect(page.get_by_text("strong, shard 1").first).to_be_visible()
+        expect(page.get_by_text("Cached", exact=True).nth(1)).to_be_visible()
+        page.wait_for_timeout(3000); page.screenshot(path="/tmp/wt/dag_ui.png")
         page.get_by_role("tab", name="Artifacts").click()
         for key in ("progress-main", "validation", "alerts"):
             expect(page.get_by_text(key, exact=True).first).to_be_visible()
