@@ -14,7 +14,7 @@ from prefect.context import TaskRunContext
 
 from voirdire.digest import digest
 from voirdire.errors import VoirdireError
-from voirdire.tasks.boundary import discreet, real_error
+from voirdire.tasks.boundary import discreet, is_interruption, real_error
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -23,8 +23,10 @@ _RETRY_SECONDS = [0.1, 1.0]
 
 def _may_pass(task: Any, task_run: Any, state: State[Any]) -> bool:
     """An error that voirdire foresaw, such as bad input or a full disk, needs the user."""
-    error = state.data
-    return isinstance(error, Exception) and not isinstance(real_error(error), VoirdireError | CancelledError)
+    if not isinstance(state.data, Exception):
+        return False
+    error = real_error(state.data)
+    return not (isinstance(error, VoirdireError | CancelledError) or is_interruption(error))
 
 
 def step(

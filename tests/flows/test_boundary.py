@@ -48,8 +48,8 @@ def test_a_template_that_fails_on_a_sample(prefect, sim, tmp_path):
     (tmp_path / "results/refused.txt").write_text("mine")
     message = failed(rescore, config)
     assert "does not work" in message and "refused-2.txt" in message
-    assert SECRET in (tmp_path / "results/refused-2.txt").read_text()
-    with pytest.raises(InputError, match=SECRET):
+    assert "UndefinedError" in (tmp_path / "results/refused-2.txt").read_text()
+    with pytest.raises(InputError, match="UndefinedError"):
         voirdire.run(config)
     write_project(tmp_path, criteria=[{"id": "c", "check": "word_count", "max": 9}])
     voirdire.run(config)
@@ -92,6 +92,8 @@ def test_a_check_that_raises_and_a_label_that_quotes(prefect, tmp_path):
     assert "under min_coverage" in failed(rescore, config)
     (tmp_path / "gold.csv").write_text(f"sample_id,criterion,rater,value\ns0,c,ann,{ROWS[0]['answer']}\n")
     assert "gold.csv" in failed(rescore, write_project(tmp_path, gold="gold.csv"))
+    with pytest.raises(InputError, match=SECRET):
+        voirdire.run(config)
 
 
 def test_a_study_whose_judge_stops_is_a_shortfall(prefect, tmp_path):
