@@ -53,7 +53,10 @@ def test_every_edge_is_recorded_and_a_finished_shard_is_cached_while_its_file_ex
         return call.verdict()
 
     mock.reply = reply
-    criteria = [{"id": "c0", "ask": "Demand #c0#?", "evidence": "never"}, {"id": "short", "check": "word_count", "max": 900}]
+    criteria = [
+        {"id": "c0", "ask": "Demand #c0#?", "evidence": "never"},
+        {"id": "short", "check": "word_count", "max": 900},
+    ]
     judges = {"ann": mock.judge(), "keyless": mock.judge(model="k", api_key_env="NO_SUCH_KEY")}
     config = write_project(tmp_path, rows(2), criteria, judges=judges)
     shards = {f"{name}, shard 1" for name in ("check", "ann", "keyless")}

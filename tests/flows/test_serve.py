@@ -253,7 +253,9 @@ def test_chromium_triggers_score_and_sees_its_graph_cached_shards_and_artifacts(
         with page.expect_response("**/graph-v2*") as drawn:  # the graph is pixels on a canvas
             page.goto(f"{served.ui}/v2/runs/flow-run/{run}")
         nodes = dict(drawn.value.json()["nodes"])
-        edges = {(nodes[up["id"]]["label"], node["label"]) for node in nodes.values() for up in node["parents"]}
+        edges = {
+            (nodes[up["id"]]["label"], node["label"]) for node in nodes.values() for up in node["parents"]
+        }
         for shard in ("main, shard 1", "strong, shard 1"):
             path = ["extract", shard, "aggregate", "validate", "publish", "report"]
             assert edges >= set(pairwise(path))
@@ -261,7 +263,6 @@ def test_chromium_triggers_score_and_sees_its_graph_cached_shards_and_artifacts(
         page.get_by_role("tab", name="Task Runs").click()
         expect(page.get_by_text("strong, shard 1").first).to_be_visible()
         expect(page.get_by_text("Cached", exact=True).nth(1)).to_be_visible()
-        page.wait_for_timeout(3000); page.screenshot(path="/tmp/wt/dag_ui.png")
         page.get_by_role("tab", name="Artifacts").click()
         for key in ("progress-main", "validation", "alerts"):
             expect(page.get_by_text(key, exact=True).first).to_be_visible()
