@@ -48,8 +48,8 @@ def test_a_template_that_fails_on_a_sample(prefect, sim, tmp_path):
     (tmp_path / "results/refused.txt").write_text("mine")
     message = failed(rescore, config)
     assert "does not work" in message and "refused-2.txt" in message
-    assert SECRET in (tmp_path / "results/refused-2.txt").read_text()
-    with pytest.raises(InputError, match=SECRET):
+    assert "UndefinedError" in (tmp_path / "results/refused-2.txt").read_text()
+    with pytest.raises(InputError, match="UndefinedError"):
         voirdire.run(config)
     write_project(tmp_path, criteria=[{"id": "c", "check": "word_count", "max": 9}])
     voirdire.run(config)
@@ -66,14 +66,15 @@ def leak(*_, **__):
 @pytest.mark.parametrize(
     ("flow", "place", "fault"),
     [
-        (rescore, "voirdire.pipeline.run.extract", leak),
-        (rescore, "voirdire.pipeline.docket.judge_cells", lambda *_: float(ROWS[0]["answer"])),
-        (rescore, "voirdire.pipeline.run.Run.aggregate", lambda _: sys.exit(ROWS[0]["answer"])),
-        (rescore, "voirdire.pipeline.run.Run.statistics", leak),
-        (rescore, "voirdire.pipeline.run.Run.publish", leak),
-        (review.validate, "voirdire.pipeline.restate.restate", leak),
-        (review.audit, "voirdire.diagnostics.audit.audit", leak),
-        (review.probe, "voirdire.diagnostics.probe.probe", leak),
+        (rescore, "voirdire.pipeline.inputs.extract", leak),
+        (rescore, "voirdire.pipeline.judge.judge_cells", lambda *_: float(ROWS[0]["answer"])),
+        (rescore, "voirdire.pipeline.draft.aggregate", lambda *_: sys.exit(ROWS[0]["answer"])),
+        (rescore, "voirdire.pipeline.draft.statistics", leak),
+        (rescore, "voirdire.pipeline.publish.draw_conclusions", leak),
+        (rescore, "voirdire.pipeline.publish.write_report", leak),
+        (review.validate, "voirdire.pipeline.draft.aggregate_published", leak),
+        (review.audit, "voirdire.flows.review.auditing", leak),
+        (review.probe, "voirdire.flows.review.probing", leak),
         (review.release, "voirdire.releases.freeze.freeze", leak),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -91,6 +92,8 @@ def test_a_check_that_raises_and_a_label_that_quotes(prefect, tmp_path):
     assert "under min_coverage" in failed(rescore, config)
     (tmp_path / "gold.csv").write_text(f"sample_id,criterion,rater,value\ns0,c,ann,{ROWS[0]['answer']}\n")
     assert "gold.csv" in failed(rescore, write_project(tmp_path, gold="gold.csv"))
+    with pytest.raises(InputError, match=SECRET):
+        voirdire.run(config)
 
 
 def test_a_study_whose_judge_stops_is_a_shortfall(prefect, tmp_path):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from voirdire.samples.read import Sample
+from voirdire.samples.sample import Sample
 from voirdire.text.sentences import sentences
 from voirdire.text.words import german_or_english, words
 
@@ -86,7 +86,7 @@ def _nonsense(v: Original) -> str:
 
 
 def _other_question(v: Original) -> str | None:
-    others = [s["answer"] for s in v.others if s["task"] != v.sample["task"] and s["answer"] != v.text]
+    others = [s["answer"] for s in v.others if s.task != v.sample.task and s["answer"] != v.text]
     return v.rng.choice(others) if others else None
 
 

@@ -45,7 +45,7 @@ def try_out(
         raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
     reader = SampleReader(find_files(project.samples), project.columns, rubric, project.encoding)
     samples = reader.some(n, ids)
-    if missing := set(ids) - {sample["sample_id"] for sample in samples}:
+    if missing := set(ids) - {sample.sample_id for sample in samples}:
         raise InputError(f"There is no sample {listed(sorted(missing))}.")
     judged, checked = (
         [
@@ -66,7 +66,7 @@ def try_out(
 def _prompts(pool: JudgePool, cells: list[Cell]) -> dict[tuple[str, str], dict[str, list[str]]]:
     found: dict[tuple[str, str], dict[str, list[str]]] = {}
     for cell in cells:
-        prompts = found[cell[0]["sample_id"], cell[1].id] = {}
+        prompts = found[cell[0].sample_id, cell[1].id] = {}
         for name in pool.providers:
             if (caller := pool.caller(name)) and isinstance(plan := questions_of(cell, caller, None), list):
                 request = caller.engine.request(plan[0])

@@ -173,7 +173,7 @@ class Caller:
     async def _try(self, job: Job, ticket: Ticket, queue: CallQueue, tick: Tick) -> Job | None:
         """The job to send next, if it should find this one's prompt in its slot."""
         request = job.request
-        sample_id = request.question.sample["sample_id"]
+        sample_id = request.question.sample.sample_id
         self._limit_tokens(request)
         try:
             reply, usage = await self.engine.send(request)

@@ -27,8 +27,6 @@ from voirdire.rubric.rubric import Rubric
 from voirdire.samples.sample import Sample
 from voirdire.text.thinking import split_thinking
 
-__all__ = ["Sample", "SampleReader"]
-
 _Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
 """The headers of the fields, those of the other columns, and the rivals for a text."""
 

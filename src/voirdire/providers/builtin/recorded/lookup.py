@@ -66,7 +66,7 @@ class Recorded:
 
     def _look_up(self, question: Question) -> Rated | Unrated | Skipped:
         rule = question.rule
-        cell = question.sample["sample_id"], rule.criterion.casefold()
+        cell = question.sample.sample_id, rule.criterion.casefold()
         rating: Rating | None = self._ratings[question.swapped].get(cell)
         if rating is None or rating.value is None:
             return _MISSING
