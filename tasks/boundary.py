@@ -43,13 +43,6 @@ def real_error(error: BaseException) -> BaseException:
     return getattr(error, "kept", _Kept()).error or error
 
 
-def is_interruption(error: BaseException | None) -> bool:
-    """DuckDB and other libraries turn Ctrl-C or a cancellation into an error of their own."""
-    while error and not isinstance(error, _SIGNALS):
-        error = error.__cause__ or error.__context__
-    return error is not None
-
-
 def _stand_in(error: BaseException, message: str) -> VoirdireError:
     """Of the same kind if it is ours, so that exit codes and retries hold."""
     stand_in = (type(error) if isinstance(error, VoirdireError) else VoirdireError)(message)

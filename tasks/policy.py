@@ -14,7 +14,7 @@ from prefect.context import TaskRunContext
 
 from voirdire.digest import digest
 from voirdire.errors import VoirdireError
-from voirdire.tasks.boundary import discreet, is_interruption, real_error
+from voirdire.tasks.boundary import discreet, real_error
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -26,7 +26,8 @@ def _may_pass(task: Any, task_run: Any, state: State[Any]) -> bool:
     if not isinstance(state.data, Exception):
         return False
     error = real_error(state.data)
-    return not (isinstance(error, VoirdireError | CancelledError) or is_interruption(error))
+    stopped = isinstance(error, CancelledError) or str(error) == "Query interrupted"  # DuckDB's Ctrl-C
+    return not (stopped or isinstance(error, VoirdireError))
 
 
 def step(

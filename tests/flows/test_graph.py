@@ -86,10 +86,18 @@ def test_a_shard_is_retried_for_free_and_bad_input_is_not_retried(prefect, mock,
         write(*arguments)
 
     monkeypatch.setattr(judge, "write_table", write_or_fail)
-    config = project(tmp_path, mock.judge(), 3)
+    monkeypatch.setattr("voirdire.pipeline.shards._JUDGMENTS", 1)
+    config = project(tmp_path, mock.judge(), 5)
     assert voirdire.run(config).exit_code == 0
-    assert [task["run_count"] for task in tasks_of(api, 6) if "shard" in task["name"]] == [2]
-    assert len(mock.calls) == 3
+    assert sorted(task["run_count"] for task in tasks_of(api, 10) if "shard" in task["name"]) == [
+        1,
+        1,
+        1,
+        1,
+        2,
+    ]
+    assert graph(api, 10)["j, shard 5"] == {"extract", "j, shard 1"}
+    assert len(mock.calls) == 5
     with prefect_api():
         assert review.audit(str(config), return_state=True).is_completed()
     assert graph(api, 2) == {"ask j": set(), "compare": {"ask j"}}
