@@ -67,7 +67,7 @@ def _leaderboard(results: Results) -> TextTable:
     rows = [
         [place(row), row["model"], interval(row, "score", 3) + mark(row), coverage(row["coverage"])]
         + (
-            [interval(corrected[row["model"]], "score", 3) if row["model"] in corrected else "-"]
+            [interval(corrected[row["model"]], "score", 3) + mark(row) if row["model"] in corrected else "-"]
             if corrected
             else []
         )
