@@ -12,7 +12,7 @@ from voirdire.diagnostics.probe import probing
 from voirdire.diagnostics.published import Study
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
-from voirdire.flows.score import final_state, validate_steps
+from voirdire.flows.score import INTERRUPTIBLE, final_state, validate_steps
 from voirdire.pipeline.run import BaseRun
 from voirdire.settings.project import CONFIG_NAME, Project, load_project
 from voirdire.tasks.boundary import discreet_flow
@@ -63,7 +63,7 @@ def _study_steps(project: Project, study: Study) -> State[Any]:
     """The judges side by side, and then their comparison."""
     with scratch_folder(project) as folder:
         asked = {judge: ask.submit(study, judge, folder) for judge in study.judges}
-        problem = compare(study, {judge: future.result() for judge, future in asked.items()})
+        problem = compare(study, {judge: future.result(INTERRUPTIBLE) for judge, future in asked.items()})
     return Failed(name="Shortfall", message=problem) if problem else Completed()
 
 

@@ -25,6 +25,9 @@ from voirdire.settings.project import CONFIG_NAME, load_project
 from voirdire.tasks import artifacts, steps
 from voirdire.tasks.boundary import discreet_flow, warnings_to_prefect
 
+INTERRUPTIBLE = 1e9
+"""A timeout that is never reached. Once polars is imported, Ctrl-C does not end a wait that has none."""
+
 
 def score_steps(run: Run) -> Summary:
     """The DAG. The command, the API and the deployments all run this function."""
@@ -62,7 +65,7 @@ def _judge(run: Run, inputs: Inputs, work: dict[str, list[Assignment]], after: o
         own, at_once = futures[job.judge], lanes(run.pool, job.judge)
         before: list[Any] = [after, own[-at_once]] if len(own) >= at_once else [after]
         own.append(steps.judge_shard.submit(run, inputs, job, wait_for=before))  # type: ignore[call-overload]
-    return {judge: [future.result() for future in own] for judge, own in futures.items()}
+    return {judge: [future.result(INTERRUPTIBLE) for future in own] for judge, own in futures.items()}
 
 
 def _on_workers(run: Run) -> AbstractContextManager[object]:

@@ -140,8 +140,9 @@ def test_a_broken_plugin_names_its_package_and_harms_nothing_else(tmp_path, mock
 @pytest.mark.parametrize(
     ("base", "method", "problem"),
     [
+        ("PythonJudge", "def decide(self, question): return Rated('true', {'a': 1})", "must return a Rated"),
         ("PythonJudge", "def decide(self, q): 1 / 0", "raised ZeroDivisionError"),
-        ("PythonJudge", "def decide(self, q): return True", "returned no Rated"),
+        ("PythonJudge", "def decide(self, q): return True", "must return a Rated"),
         ("PythonJudge", "def decide(self, q): return Rated('yes')", "must choose among"),
         ("ModelJudge", "async def complete(self, p): 1 / 0", "raised ZeroDivisionError"),
         ("ModelJudge", "async def complete(self, p): return 'yes'", "must return a Reply"),
@@ -156,6 +157,20 @@ def test_a_plugins_mistake_is_unrated(tmp_path, use, base, method, problem):
         judge, criteria = {"provider": "lexical"}, [{"id": "c", "check": "toy"}]
     (row,) = tried(tmp_path, judge, 1, criteria, retries=0)
     assert row["status"] == "unrated" and f"of the package toy 1.0 {problem}" in row["reason"]
+
+
+def test_token_counts_that_are_none_cost_no_reply(tmp_path, use):
+    reply = 'Reply(\'{"reasoning": "", "quote": "", "verdict": false}\'), Usage(None, None)'
+    use(
+        declared(
+            tmp_path, f"class it(ModelJudge):\n async def complete(self, _): return {reply}", providers="toy"
+        )
+    )
+    judges = {"j": {"provider": "toy", "model": "m"}}
+    summary, _ = score(
+        write_project(tmp_path, [{"answer": "So."}], [{"id": "ok", "ask": "Is it?"}], judges=judges)
+    )
+    assert (summary.rated, summary.calls) == (1, 1) and summary.input_tokens > 0
 
 
 def test_a_readers_mistake_names_the_row(tmp_path, use):

@@ -51,7 +51,9 @@ def test_a_probe_tells_a_judge_that_reads_from_one_that_does_not(tmp_path, sim):
     assert all(row[1].startswith("0/4") for row in harmless.rows)
     assert all(row[1].startswith("4/4") for row in repeats.rows)
     calls = sim.calls()
-    assert "easier than real ones" in cli("probe", cwd=tmp_path).stdout and sim.calls() == calls
+    assert (
+        "easier than real ones" in cli("probe", cwd=tmp_path).stdout and sim.calls() == calls + 2 * 8
+    )  # the repeats alone
 
 
 def test_faults_are_planted_in_german_too():

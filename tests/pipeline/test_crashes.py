@@ -15,6 +15,7 @@ import pytest
 from benchmarks import workload
 from benchmarks.simulator import truth
 from tests.mock import project, wrong_judgments
+from tests.serving import Api
 from tests.support import ROOT, VOIRDIRE, cli, score, simulator, wait_until, write_project
 from voirdire.store.results import Results
 
@@ -96,6 +97,8 @@ def test_ctrl_c_stops_and_says_how_to_go_on(tmp_path, mock, prefect):
     assert process.returncode == 130, said
     assert "Run the same command again" in said
     assert "Traceback" not in said
+    (last,) = Api(prefect)("flow_runs/filter", {"sort": "START_TIME_DESC", "limit": 1})
+    assert last["state_type"] == "CRASHED"
     assert_only_the_last_is_redone(config, mock)
 
 

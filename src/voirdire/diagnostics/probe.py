@@ -1,6 +1,7 @@
 """`probe`: what each judge makes of planted faults, of harmless changes, and of being asked again."""
 
 import random
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -53,6 +54,7 @@ class _Probe(Study):
         originals = some_samples(results, _PASSED, n, pool.project.seed)
         if not originals:
             raise VoirdireError("No answer passed every criterion, so there is nothing to plant a fault in.")
+        self.salt = secrets.token_hex(8)
         self.before, self.after = (
             cells_of(some, pool.rubric.rules_for, checks=False)
             for some in (originals, _changed(originals, pool.project.seed))
@@ -60,7 +62,7 @@ class _Probe(Study):
 
     def ask(self, judge: str) -> list[Future[pl.DataFrame]]:
         """The originals, the changed answers, and then the originals again for each repeat."""
-        repeats = (AskOptions(order=n, salt=f"repeat {n}") for n in range(1, self.repeats))
+        repeats = (AskOptions(order=n, salt=f"{self.salt} {n}") for n in range(1, self.repeats))
         first = self.pool.ask(judge, self.before + self.after)
         return [first, *(self.pool.ask(judge, self.before, options) for options in repeats)]
 

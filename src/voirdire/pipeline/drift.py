@@ -34,7 +34,9 @@ def check_drift(run: Run, samples: SampleTable) -> list[Alert]:
     """A judge that has drifted gets an alert. Its earlier verdicts stay, and it may add none to them."""
     pool, salt, alerts = run.pool, run.id, []
     # A model in this process is known by its weights, and so cannot change unseen.
-    remote = [name for name, setup in pool.setups.items() if not setup.judge.in_process]
+    remote = [
+        name for name, setup in pool.setups.items() if setup.judge.sample and not setup.judge.in_process
+    ]
     candidates = _candidates(run, samples)
     known = {name: candidates for name in remote if not run.only or name in run.only}
     cells, old = {}, {}

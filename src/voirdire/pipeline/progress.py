@@ -31,7 +31,8 @@ class Progress:
     def by_judge(self) -> dict[str, tuple[int, int]]:
         """The judgments that are done, and all of them."""
         counts: dict[str, tuple[int, int]] = {}
-        for job in list(self.assignments.values()):
+        latest = {job.name: job for job in list(self.assignments.values())}  # a cascade revisits shards
+        for job in latest.values():
             done, total = counts.get(job.judge, (0, 0))
             counts[job.judge] = done + round(self.done[job.key]), total + job.size
         return counts

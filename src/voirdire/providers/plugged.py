@@ -3,8 +3,11 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.errors import listed
@@ -25,6 +28,18 @@ def _title(judge: Judge) -> str:
     return plugin.title if plugin else f"The provider {judge.provider!r}"
 
 
+_adapter = cache(TypeAdapter)
+
+
+def _is_sound(record: Any) -> bool:
+    """Whether a dataclass from a plugin holds values of its fields' types."""
+    try:
+        adapter: TypeAdapter[Any] = _adapter(type(record))
+        return bool(adapter.validate_python(asdict(record)) == record)
+    except (ValueError, TypeError):
+        return False
+
+
 class PluggedProvider(InProcess):
     """The provider of a PythonJudge. Whatever goes wrong in `decide` leaves that judgment unrated."""
 
@@ -41,8 +56,9 @@ class PluggedProvider(InProcess):
             outcome = self._judge.decide(question)
         except Exception as error:
             return Unrated("plugin", f"{self._title} raised {type(error).__name__}", repr(error))
-        if not isinstance(outcome, Rated | Unrated | Skipped):
-            return Unrated("plugin", f"{self._title} returned no Rated, Unrated or Skipped", repr(outcome))
+        if not isinstance(outcome, Rated | Unrated | Skipped) or not _is_sound(outcome):
+            detail = f"{self._title} must return a Rated, Unrated or Skipped, with values of the stated types"
+            return Unrated("plugin", detail, repr(outcome))
         options = question.rule.options
         if isinstance(outcome, Rated):
             odds = outcome.odds or options
@@ -102,8 +118,9 @@ class PluggedEngine(PromptedEngine):
             detail = f"{self._title} raised {type(error).__name__}"
             raise Failure(Trouble.PASSING, "plugin", detail, said=self._without_key(repr(error))) from None
         match result:
-            case (Reply(content=str() | None) as reply, Usage() as usage):
-                return reply, usage.or_guessed(request.characters(), reply)
+            case (Reply() as reply, Usage() as usage) if _is_sound(reply):
+                counted = usage if _is_sound(usage) else Usage()
+                return reply, counted.or_guessed(request.characters(), reply)
         raise Failure(Trouble.FATAL, "plugin", f"{self._title} must return a Reply with text, and a Usage")
 
     def _without_key(self, text: str) -> str:

@@ -12,7 +12,7 @@ from voirdire.wording import counted, coverage, setting
 
 _MILDER_ALERTS = dict.fromkeys(("many_unrated", "unrated_cluster", "length_bias"), WARNING)
 _MILDER_ALERTS |= dict.fromkeys(("many_repaired", "one_family"), NOTE)
-_RETRY = "Mend what made the judges fail, and run again. Stored replies are not paid for twice."
+_RETRY = "Remove what held the judges up, and run again. Stored replies are not paid for twice."
 
 
 def conclusions(db: Db, asked: Collection[str] | None) -> Iterator[Conclusion]:
@@ -49,7 +49,7 @@ def _shortfall(db: Db, judge: Row) -> str | None:
     if not _is_under(judge, own):
         return None
     # The reasons of checks can hold sample text.
-    query = """SELECT mode(if(cause = 'check', cause, reason)) FROM judgments
+    query = """SELECT mode(if(cause = 'check', 'the check ' || criterion, reason)) FROM judgments
                WHERE judge = ? AND status = 'unrated' AND cause <> 'generation'"""
     reason = db.execute(query, [name]).fetchall()[0][0]
     share = coverage(judge["rated"] / (judge["rated"] + judge["unrated"]))
