@@ -28,14 +28,15 @@ def _title(judge: Judge) -> str:
     return plugin.title if plugin else f"The provider {judge.provider!r}"
 
 
-_adapter = cache(TypeAdapter)
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def _is_sound(record: Any) -> bool:
     """Whether a dataclass from a plugin holds values of its fields' types."""
     try:
-        adapter: TypeAdapter[Any] = _adapter(type(record))
-        return bool(adapter.validate_python(asdict(record)) == record)
+        return bool(_adapter(record.__class__).validate_python(asdict(record)) == record)
     except (ValueError, TypeError):
         return False
 
