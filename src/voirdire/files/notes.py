@@ -1,12 +1,12 @@
 """Logs, notes and tables in a folder that may hold the user's files too, which are never overwritten."""
 
 from collections.abc import Callable
-from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
 import polars as pl
 
+from voirdire.digest import file_digest
 from voirdire.files.atomic import write_text
 from voirdire.files.write import write_table
 
@@ -45,7 +45,7 @@ def remove_note(path: Path) -> None:
 def write_own_table(table: pl.DataFrame, path: Path) -> Path:
     """As CSV. It replaces only a table that is still as it was written, which a hidden checksum tells."""
     write_table(table, place := _place(path, _is_unedited))
-    write_text(_checksum_file(place), sha256(place.read_bytes()).hexdigest())
+    write_text(_checksum_file(place), file_digest(place))
     return place
 
 
@@ -55,4 +55,4 @@ def _checksum_file(table: Path) -> Path:
 
 def _is_unedited(table: Path) -> bool:
     kept = _checksum_file(table)
-    return kept.is_file() and kept.read_bytes() == sha256(table.read_bytes()).hexdigest().encode()
+    return kept.is_file() and kept.read_bytes() == file_digest(table).encode()

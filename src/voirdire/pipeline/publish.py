@@ -12,7 +12,7 @@ from voirdire.results.conclusions import draw_conclusions
 from voirdire.results.gate import gate_rows
 from voirdire.results.inputs import note_inputs
 from voirdire.results.leaderboard import panel_leaderboard
-from voirdire.store.duck import Db, script, select, writing
+from voirdire.store.duck import Db, first_cell, script, select, writing
 from voirdire.store.ownership import remove_work_files
 from voirdire.store.results import Results
 from voirdire.store.snapshot import insert
@@ -75,7 +75,7 @@ def _add_spending(summary: Summary, run: Run) -> None:
 def _conclude(db: Db, summary: Summary, run: BaseRun) -> None:
     """Only the judges that were asked answer for their coverage."""
     judges = select(db, "FROM judges ORDER BY position")
-    summary.samples = db.execute("SELECT count(*) FROM samples").fetchall()[0][0]
+    summary.samples = first_cell(db, "SELECT count(*) FROM samples")
     summary.rated, summary.unrated = (
         sum(judge[name] or 0 for judge in judges) for name in ("rated", "unrated")
     )

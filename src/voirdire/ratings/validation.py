@@ -134,10 +134,14 @@ def _summary(row: Row, worst: Row) -> str:
         sentences.append(f"On {row['unsettled']:,} more, the reference is split, unsure or missing.")
     if worst["faults"]:
         sentences.append(f"It catches {_part(worst, 'faults_caught', 'faults', 'labelled fault')}.")
-    closing = {TOO_FEW: "There are too few labels to tell what it is fit for.", NOTHING: "Do not rely on it."}
     if row["fit"]:
-        sentences.append(closing.get(row["fit"], f"It is fit for {row['fit']}."))
+        sentences.append(fit_sentence(row["fit"]))
     return " ".join(sentences)
+
+
+def fit_sentence(fit: str) -> str:
+    unfit = {TOO_FEW: "There are too few labels to tell what it is fit for.", NOTHING: "Do not rely on it."}
+    return unfit.get(fit, f"It is fit for {fit}.")
 
 
 def _part(row: Row, share: str, whole: str, noun: str) -> str:

@@ -41,6 +41,11 @@ def select(db: Db, query: str, parameters: Sequence[Any] = ()) -> list[dict[str,
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
+def first_cell(db: Db, query: str, parameters: Sequence[Any] = ()) -> Any:
+    """None if there is no row."""
+    return next((row[0] for row in db.execute(query, parameters).fetchall()), None)
+
+
 def frame(db: Db, query: str, parameters: object = ()) -> "pl.DataFrame":
     import polars as pl
 
@@ -78,7 +83,7 @@ def make_room(db: Db, samples: str) -> None:
     """
     columns = db.sql(f"FROM {samples}").columns
     heaviest = f"SELECT sum(_bytes) FROM (SELECT _bytes FROM {samples} ORDER BY 1 DESC LIMIT {_VECTOR_ROWS})"
-    size = db.execute(heaviest).fetchall()[0][0] if "_bytes" in columns else 0
+    size = first_cell(db, heaviest) if "_bytes" in columns else 0
     for_a_thread = _VECTORS_AT_ONCE * size + _BYTES_A_COLUMN * len(columns)
     if for_a_thread > _MEMORY / _THREADS:
         db.execute(f"SET threads = least({max(1, _MEMORY // for_a_thread)}, current_setting('threads'))")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import duckdb
 
 from voirdire.errors import InputError, VoirdireError, nearest
-from voirdire.store.duck import FORMAT, Db, frame, identifier, in_memory, literal, script, select
+from voirdire.store.duck import FORMAT, Db, first_cell, frame, identifier, in_memory, literal, script, select
 from voirdire.store.upgrade import upgrade
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def attach(db: Db, path: Path, name: str) -> int:
                 db.execute(f"ATTACH {literal(copy)} AS {name} (READ_ONLY)")
             except duckdb.Error as error:
                 raise VoirdireError(f"{path} cannot be opened: {error}") from None
-    stated = int(db.execute(f"SELECT format FROM {name}.meta").fetchall()[0][0])
+    stated = int(first_cell(db, f"SELECT format FROM {name}.meta"))
     if stated > FORMAT:
         raise VoirdireError(f"{path} was written by a later voirdire. Upgrade to open it.")
     return stated
@@ -69,7 +69,8 @@ class Results:
 
     def value(self, query: str, parameters: Sequence[Any] = ()) -> Any:
         """The first cell, or None if there is no row."""
-        return next((next(iter(row.values())) for row in self.rows(query, parameters)), None)
+        with self.cursor() as db:
+            return first_cell(db, query, parameters)
 
     @contextmanager
     def _asking(self) -> Iterator[Db]:

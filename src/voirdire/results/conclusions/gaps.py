@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from voirdire.errors import listed
 from voirdire.results.conclusions.conclusion import TRUST, WARNING, Conclusion, folded
-from voirdire.store.duck import Db, select
+from voirdire.store.duck import Db, first_cell, select
 from voirdire.wording import counted
 
 _UNEQUAL = 1.5
@@ -12,9 +12,7 @@ _UNEQUAL = 1.5
 
 def conclusions(db: Db) -> Iterator[Conclusion]:
     yield from folded(list(_skipped(db)), "judgments")
-    if waiting := db.execute("SELECT count(*) FROM verdicts WHERE reason = 'waits for a human'").fetchall()[
-        0
-    ][0]:
+    if waiting := first_cell(db, "SELECT count(*) FROM verdicts WHERE reason = 'waits for a human'"):
         advice = "Decide those that wait: voirdire gold draw --queue, then voirdire gold label."
         text = f"The cascade left {counted(waiting, 'verdict')} to a human, who has not yet given them."
         yield Conclusion(TRUST, WARNING, "waiting", text, advice=advice)
@@ -36,7 +34,7 @@ def _skipped(db: Db) -> Iterator[Conclusion]:
                SELECT DISTINCT sample_id, criterion FROM judgments
                WHERE cause = 'not_applicable' AND (judge = 'check' OR reason LIKE '%: the sample has no %')
            ), by_model AS (
-               SELECT criterion, model, count(DISTINCT sample_id) AS n
+               SELECT criterion, model, count(*) AS n
                FROM skipped JOIN samples USING (sample_id) GROUP BY ALL
            )
            SELECT criterion, sum(n)::BIGINT AS n, list((model, n) ORDER BY n DESC, model) AS models

@@ -7,7 +7,7 @@ from voirdire.results.conclusions import gaps
 from voirdire.results.conclusions.board import COMPLETE, OVERRATING
 from voirdire.results.conclusions.conclusion import NOTE, SERIOUS, TRUST, WARNING, Conclusion, folded
 from voirdire.row import Row
-from voirdire.store.duck import Db, select
+from voirdire.store.duck import Db, first_cell, select
 from voirdire.wording import counted, coverage, setting
 
 _MILDER_ALERTS = dict.fromkeys(("many_unrated", "unrated_cluster", "length_bias"), WARNING)
@@ -51,7 +51,7 @@ def _shortfall(db: Db, judge: Row) -> str | None:
     # The reasons of checks can hold sample text.
     query = """SELECT mode(if(cause = 'check', 'the check ' || criterion, reason)) FROM judgments
                WHERE judge = ? AND status = 'unrated' AND cause <> 'generation'"""
-    reason = db.execute(query, [name]).fetchall()[0][0]
+    reason = first_cell(db, query, [name])
     share = coverage(judge["rated"] / (judge["rated"] + judge["unrated"]))
     mostly = "Mostly, failed generations aside" if judge["lost"] else "Mostly"
     floor = setting(judge["min_coverage"])
@@ -89,12 +89,12 @@ def _failed_generations(db: Db, judges: list[Row]) -> Iterator[Conclusion]:
 
 
 def _disputed(db: Db) -> Iterator[Conclusion]:
-    if disputed := db.execute("SELECT count(*) FROM verdicts WHERE disputed").fetchall()[0][0]:
+    if disputed := first_cell(db, "SELECT count(*) FROM verdicts WHERE disputed"):
         query = """SELECT count(*) FROM (
                        SELECT 1 FROM judgments
                        WHERE status = 'rated' AND judge IN (SELECT judge FROM judges WHERE panel)
                        GROUP BY hash(sample_id, rule) HAVING count(*) > 1)"""
-        heard = counted(db.execute(query).fetchall()[0][0], "verdict")
+        heard = counted(first_cell(db, query), "verdict")
         yield Conclusion(TRUST, NOTE, "disputed", f"The judges disagree on {disputed:,} of {heard}.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from voirdire.errors import listed
-from voirdire.ratings.validation import FITS, ITERATING, NOTHING, TOO_FEW
+from voirdire.ratings.validation import FITS, ITERATING, NOTHING, TOO_FEW, fit_sentence
 from voirdire.results.conclusions.conclusion import (
     MOST_OF_A_KIND,
     NOTE,
@@ -64,13 +64,7 @@ def _panel(rows: list[Row]) -> Iterator[Conclusion]:
         yield _about(row, f"The panel on {row['criterion']}: {row['summary']}")
     for (fit, reference), found in groupby(rows[MOST_OF_A_KIND:], lambda row: (row["fit"], row["reference"])):
         alike = list(found)
-        words = {
-            NOTHING: "Do not rely on it.",
-            TOO_FEW: "There are too few labels to tell what it is fit for.",
-        }
-        verdict = words.get(
-            fit, f"It is fit for {fit}." if fit else "No level fails, so it has no faults to catch."
-        )
+        verdict = fit_sentence(fit) if fit else "No level fails, so it has no faults to catch."
         by = "" if reference == "gold" else f", going by {reference}"
         yield _about(
             alike[0], f"The panel on {listed([row['criterion'] for row in alike], 10)}{by}: {verdict}"
@@ -84,7 +78,7 @@ def _unfit(db: Db, rows: list[Row], panel: list[Row]) -> Iterator[Conclusion]:
     for row in rows:
         is_panel = row["judge"] == "panel" or voters == [row["judge"]]
         if row["fit"] == NOTHING and not is_panel:
-            said = "Do not rely on it." if (row["criterion"], row["summary"]) in same else row["summary"]
+            said = fit_sentence(NOTHING) if (row["criterion"], row["summary"]) in same else row["summary"]
             yield _about(row, f"The judge {row['judge']} on {row['criterion']}: {said}")
 
 
