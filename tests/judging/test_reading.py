@@ -74,6 +74,15 @@ def test_a_repair_is_recorded():
     assert not read(FALSE).repaired
 
 
+@pytest.mark.parametrize("field", ["explanation", "reasoning", "reason"])
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("Ja", "Nein")])
+def test_yes_and_no_are_verdicts_with_odds(field, yes, no):
+    found = read(json.dumps({"quote": "", field: "So.", "verdict": no}), odds={no[:2]: 0.6, f'"{yes}': 0.2})
+    assert (found.value, found.reasoning, found.repaired) == ("false", "So.", None)
+    assert found.odds == pytest.approx({"true": 0.25, "false": 0.75})
+    assert said('{"verdict": "yes"}\nOn reflection, the verdict is no.') == "parse"
+
+
 @pytest.mark.parametrize(
     ("verdict", "expected"),
     [(4, "4"), (4.0, "4"), ("4", "4"), *((v, "parse") for v in (40, 0, 4.5, "4/5", True, math.nan, 10**400))],

@@ -11,7 +11,7 @@ from voirdire.files.columns import TEXTS
 from voirdire.judging.prompt import tokens
 from voirdire.judging.protocol import Question, Rated, Unrated
 from voirdire.rubric.rule import Rule
-from voirdire.text.labels import folded
+from voirdire.text.labels import TRUTHS, folded
 from voirdire.text.quotes import find_quote
 from voirdire.text.thinking import split_thinking
 
@@ -20,12 +20,14 @@ Fields = list[tuple[str, Any]]
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=tuple)
 _LANDMARK = re.compile(
     r"""</?think(?:ing)?> | \{\s*["'] | \bverdict["'*]*\s*[:=](?![\s*]*[`{])
-    | \bverdict\s(?:is|should\sbe)\W{1,4}(?:true|false)\b""",
+    | \bverdict\s(?:is|should\sbe)\W{1,4}(?:true|false|yes|no)\b""",
     re.I | re.X,
 )
 _END_OF_THINKING = re.compile(r"</think(?:ing)?>", re.I)
 _LEAD_IN = re.compile(r"(?:\A|[\n:>}\[]|```\w*)[ \t*`]*\Z")
 _MOST_LANDMARKS = 500
+_ASKED_FOR = ("yes", "no", "ja", "nein")
+_REASONS = ("explanation", "reasoning", "reason")
 
 
 def read_reply(reply: Reply, question: Question, one_token: bool = False) -> Rated | Unrated:
@@ -51,10 +53,10 @@ def read_reply(reply: Reply, question: Question, one_token: bool = False) -> Rat
         return Unrated("parse", "the reply holds verdicts that conflict", raw)
     if value is None:
         return Unrated("parse", f"the verdict is not one of {', '.join(question.rule.options)}", raw)
-    if question.rule.scale.binary and not isinstance(written, bool):
+    if question.rule.scale.binary and isinstance(written, str) and folded(written) not in _ASKED_FOR:
         repair = repair or "a boolean written as text"
     texts = {name: text for name, text in fields if isinstance(text, str)}
-    rated = Rated(value, texts.get("reasoning"), repaired=repair)
+    rated = Rated(value, next(filter(None, map(texts.get, _REASONS)), None), repaired=repair)
     rated.odds = None if one_token else _odds(reply, question.rule, value, one_token)
     return _with_quote(rated, texts.get("quote", ""), question, raw, owed=not one_token)
 
@@ -160,11 +162,12 @@ def _odds(reply: Reply, rule: Rule, verdict: str, one_token: bool) -> dict[str, 
     if not reply.odds:
         return None
     mass = dict.fromkeys(rule.options, 0.0)
+    words = TRUTHS if rule.scale.binary else {value: value for value in mass}
     for token, probability in reply.odds.items():
         start = token.strip(' \n":,}').lower()
-        begun = [value for value in mass if start and value.lower().startswith(start)]
+        begun = {value for word, value in words.items() if start and word.lower().startswith(start)}
         if one_token:
-            begun = [value] if (value := _token_value(token, rule, cut=True)) else []
+            begun = {value} if (value := _token_value(token, rule, cut=True)) else set()
         if len(begun) > 1:
             return None
         for value in begun:

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-_TRUTHS = dict.fromkeys(("true", "yes", "ja", "wahr"), "true")
-_TRUTHS |= dict.fromkeys(("false", "no", "nein", "falsch"), "false")
+TRUTHS = dict.fromkeys(("true", "yes", "ja", "wahr"), "true")
+TRUTHS |= dict.fromkeys(("false", "no", "nein", "falsch"), "false")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d\d?)?")
 
 
@@ -14,7 +14,7 @@ def folded(label: str) -> str:
 
 def truth(label: str) -> str | None:
     """`true` or `false` if the whole label says so."""
-    return _TRUTHS.get(folded(label))
+    return TRUTHS.get(folded(label))
 
 
 def number(label: str) -> float | None:
