@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from voirdire.checks import address, counts, formats, language, matches, numeric
+from voirdire.checks import address, counts, formats, language, matches, numeric, tool_calls
 from voirdire.checks.base import Check
 from voirdire.checks.code import PythonTests
 from voirdire.checks.function import Function
@@ -25,6 +25,7 @@ _ALL: tuple[type[Check], ...] = (
     formats.JsonSchema,
     language.Language,
     address.Address,
+    tool_calls.ToolCalls,
     Function,
     PythonTests,
 )

@@ -13,6 +13,7 @@ import polars as pl
 from voirdire.diagnostics.changes import FAULTS, HARMLESS, Original
 from voirdire.diagnostics.published import Study, concluded, problems_of, some_samples, studying
 from voirdire.errors import InputError, VoirdireError
+from voirdire.files.columns import MESSAGES
 from voirdire.files.notes import write_own_table
 from voirdire.judging.judgments import cells_of
 from voirdire.judging.protocol import AskOptions
@@ -22,6 +23,7 @@ from voirdire.samples.sample import Sample
 from voirdire.settings.project import Project
 from voirdire.stats.intervals import wilson
 from voirdire.store.results import Results
+from voirdire.text.transcript import calls_in, parts, with_last_words
 from voirdire.wording import percent
 
 CAVEAT = (
@@ -108,10 +110,14 @@ class _Probe(Study):
 def _changed(originals: list[Sample], seed: int) -> list[Sample]:
     changed = []
     for sample in originals:
+        if sample.transcript and calls_in(parts(sample["answer"])):  # the changes are made for prose
+            continue
         for name, change in (FAULTS | HARMLESS).items():
             text = change(Original(sample, originals, random.Random(f"{seed}:{sample['sample_id']}:{name}")))
             if text and text != sample["answer"]:
                 columns = {**sample.other_columns, "change": name}
+                if sample.transcript:
+                    columns[MESSAGES] = with_last_words(sample.transcript, text)
                 changed.append(replace(sample, answer=text, other_columns=columns))
     return changed
 

@@ -9,6 +9,9 @@ ANSWERS = ("answer", "answer_a", "answer_b")
 SOURCES = ("question", "context", "reference")
 TEXTS = (*SOURCES, *ANSWERS)
 FIELDS = ("sample_id", "task", "model", *TEXTS, "repetition", "error", "thinking")
+MESSAGES = "messages"
+CONVERSATIONS = (MESSAGES, "conversation", "conversations")
+"""The columns that are looked at for a conversation. One that holds anything else is a plain column."""
 _OTHER_NAMES = {
     "id": "sample_id uid uuid",
     "task": "task_id aufgabe",
@@ -25,7 +28,7 @@ _OTHER_NAMES = {
     "error": "generation_error",
 }
 ALIASES = {field: names.split() for field, names in _OTHER_NAMES.items()}
-KNOWN_NAMES = frozenset(ALIASES).union(*ALIASES.values())
+KNOWN_NAMES = frozenset(ALIASES).union(*ALIASES.values(), CONVERSATIONS)
 _FIELD_NAMED = {name: field for field, names in ALIASES.items() for name in names}
 _LIKE_AN_ANSWER = re.compile(
     r"(model|llm|ai|assistant|generated|predicted|actual|final|raw|(gpt|claude|gemini|llama|qwen|mistral)\w*)_"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from voirdire.digest import digest
 from voirdire.files.rows import cell_text
 from voirdire.judging.judgments import nothing_to_judge
+from voirdire.judging.shown import shown_texts
 from voirdire.row import Row
 from voirdire.rubric.rule import Rule, text_about
 from voirdire.samples.sample import Sample
@@ -74,19 +75,22 @@ class SampleCards:
 
     @classmethod
     def of(cls, sample: Sample, rules: list[Rule]) -> "SampleCards":
-        texts = {name: cell_text(value) for name, value in sample.as_dict().items()}
-        columns = {name: digest(text)[:16] for name, text in texts.items() if text is not None}
-        cards = []
+        columns, cards = _hashes(sample.as_dict()), []
         for rule in rules:
             text = text_about(sample, rule.text, rule.fills)
-            shown = digest(text, list(rule.scale.by_value), best_level(rule), shown_by(rule, columns))[:16]
+            seen = _hashes(shown_texts(sample, rule)) if sample.transcript else shown_by(rule, columns)
+            shown = digest(text, list(rule.scale.by_value), best_level(rule), seen)[:16]
             applies = rule.judged and not nothing_to_judge(sample, rule)
             cards.append(Card(sample.sample_id, rule, shown, applies))
         return cls(sample.content_hash, columns, cards)
 
 
+def _hashes(columns: Mapping[str, Any]) -> dict[str, str]:
+    return {name: digest(text)[:16] for name, x in columns.items() if (text := cell_text(x)) is not None}
+
+
 def shown_by(rule: Rule, columns: Mapping[str, Any]) -> Row:
-    """Those of the columns that judges and labellers see."""
+    """Those of the columns that judges and labellers see, of a sample without a conversation."""
     return {name: columns[name] for name in (*rule.show, *rule.answers) if columns.get(name) is not None}
 
 

@@ -7,12 +7,14 @@ from operator import itemgetter
 from pathlib import Path
 
 from voirdire.errors import InputError
-from voirdire.gold.card import Card, CardId, shown_by
+from voirdire.gold.card import Card, CardId
 from voirdire.gold.catalog import Catalog, catalog_of
 from voirdire.gold.collect import own_labels, page_order
 from voirdire.gold.history import CardAndRater, LabelHistory, label_after
 from voirdire.gold.store import StoredLabel, open_gold
+from voirdire.judging.shown import shown_texts
 from voirdire.rubric.rule import text_about
+from voirdire.samples.sample import Sample
 from voirdire.store.output import Output
 from voirdire.store.results import Results
 
@@ -87,7 +89,9 @@ class Deck:
     def texts(self, card: Card) -> tuple[str, dict[str, str]]:
         """The rule and the columns that the judges saw, and no other."""
         (sample,) = self.results.rows("FROM samples WHERE sample_id = ?", [card.sample_id])
-        columns = {name: str(value) for name, value in shown_by(card.rule, sample).items()}
+        columns = {
+            name: str(value) for name, value in shown_texts(Sample.from_row(sample), card.rule).items()
+        }
         return text_about(sample, card.rule.text, card.rule.fills), columns
 
     def label(self, card: Card, value: str | None, note: str, seen: int) -> None:

@@ -10,13 +10,14 @@ import polars as pl
 from voirdire.errors import InputError
 from voirdire.files.columns import TEXTS
 from voirdire.files.rows import cell_text
-from voirdire.gold.card import CardVersion, best_level, shown_by
+from voirdire.gold.card import CardVersion, best_level
 from voirdire.gold.catalog import catalog_of
 from voirdire.gold.history import LabelHistory, label_after
 from voirdire.gold.labelling import drawn_cards
 from voirdire.gold.labels import Label, read_labels
 from voirdire.gold.raters import rater_name
 from voirdire.gold.store import StoredLabel, open_gold
+from voirdire.judging.shown import shown_texts
 from voirdire.rubric.rule import text_about
 from voirdire.settings.project import Project
 from voirdire.store.results import Results
@@ -42,7 +43,7 @@ def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
         label = valid.get((card, history.spelled(rater or "")))
         rows.append(
             {"sample_id": names[card.sample_id], "criterion": rule.criterion}
-            | {n if n in TEXTS else f"shown_{n}": cell_text(x) for n, x in shown_by(rule, sample).items()}
+            | {n if n in TEXTS else f"shown_{n}": cell_text(x) for n, x in shown_texts(sample, rule).items()}
             | {"rule": text_about(sample, rule.text, rule.fills), "options": " / ".join(rule.options)}
             | ({"best": best} if (best := best_level(rule)) else {})
             | {"value": label and (label.value or "unsure"), "note": label and label.note}

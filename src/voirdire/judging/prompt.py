@@ -9,16 +9,18 @@ import jinja2
 import jinja2.meta
 
 from voirdire.errors import InputError, nearest
-from voirdire.files.columns import ANSWERS
+from voirdire.files.columns import ANSWERS, MESSAGES
 from voirdire.files.text import read_text
 from voirdire.judging.protocol import Question
+from voirdire.judging.shown import shown_columns
 from voirdire.judging.units import UNITS
+from voirdire.judging.units.conversations import CONVERSATION
 from voirdire.judging.units.unit import TaggedAnswers
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.templates import Templates, inert, rendered
 
-_ALWAYS_KNOWN = {"context", "question", *ANSWERS, "criterion", "sentence"}
+_ALWAYS_KNOWN = {"context", "question", *ANSWERS, "criterion", "sentence", CONVERSATION}
 
 
 def tokens(rule: Rule) -> dict[str, str]:
@@ -80,14 +82,25 @@ class Prompter:
     def parts(self, question: Question) -> tuple[str, str, str, str]:
         sample, rule = question.sample, question.rule
         answers = UNITS[rule.unit].answers(question)
-        shown = {name: value for name in rule.show if (value := sample.get(name)) is not None}
+        shown = shown_columns(sample, rule)
+        transcript = None if sample.history is None else shown.pop(MESSAGES, None)
+        history, transcript = (None, question.conversation) if rule.whole else (transcript, transcript)
         sentence = question.sentence.text if question.sentence else None
         own = ""
         if self._own:
-            own = self._render_own(self._own, shown | dict(answers) | {"sentence": sentence or ""}, rule)
+            if rule.whole and "answer" in self._uses and CONVERSATION not in self._uses:
+                answers, history = (
+                    (("answer", sentence or sample.transcript),),
+                    transcript if sentence else None,
+                )
+            given = shown | dict(answers) | {"sentence": sentence or ""}
+            if transcript:
+                given |= {"question": sample.question or "", MESSAGES: transcript, CONVERSATION: transcript}
+                history = history if self._uses.isdisjoint((MESSAGES, CONVERSATION)) else None
+            own = self._render_own(self._own, given, rule)
             shown = {name: text for name, text in shown.items() if name not in self._uses}
             answers = tuple(answer for answer in answers if answer[0] not in self._uses)
-        source = self.source(shown.pop("context", None), shown.pop("question", None))
+        source = self.source(shown.pop("context", None), shown.pop("question", None), history)
         render = self._criterion_part if rule.filled else self._criterion
         criterion = render(rule, sentence, tuple(shown.items()))
         return self.instructions, source, own + self._answer(answers), criterion
@@ -100,9 +113,9 @@ class Prompter:
         given = dict.fromkeys(self._uses, "") | {name: inert(text) for name, text in values.items()}
         return rendered(template, given | {"criterion": rule.text}) + "\n"
 
-    def _source(self, context: str | None, question: str | None) -> str:
+    def _source(self, context: str | None, question: str | None, history: str | None = None) -> str:
         text = self.templates.render("source.j2", context=context, question=question)
-        return text and text + "\n"
+        return (text and text + "\n") + (self._answer_part(((CONVERSATION, history),)) if history else "")
 
     def _answer_part(self, answers: TaggedAnswers) -> str:
         text = self.templates.render("answer.j2", answers=answers)

@@ -7,21 +7,38 @@ from typing import Protocol
 from voirdire.rubric.rule import Rule
 from voirdire.samples.sample import Sample
 from voirdire.text.sentences import Sentence
+from voirdire.text.transcript import assistant_words
 
 
 @dataclass(slots=True)
 class Question:
-    """One rule about one sample: about one of its sentences, or in one of two orders."""
+    """One rule about one sample: about one of its sentences or turns, or in one of two orders."""
 
     sample: Sample
     rule: Rule
     sentence: Sentence | None = None
+    """The sentence, or the turn with its place in the transcript."""
     swapped: bool = False
 
     @property
     def claim(self) -> str:
-        """The text under judgment: the sentence, or else the whole answer."""
+        """The text under judgment: the sentence or the answer. Of a conversation, the assistant's words."""
+        if self.rule.whole:
+            return assistant_words(self.sentence.text if self.sentence else self.sample.transcript)
         return self.sentence.text if self.sentence else self.sample.answer or ""
+
+    @property
+    def conversation(self) -> str:
+        """What a rule on the conversation shows: all of it, or what came before the turn."""
+        transcript = self.sample.transcript
+        return transcript[: self.sentence.start].rstrip() if self.sentence else transcript
+
+    @property
+    def quotable(self) -> str:
+        """The text in which a judge's quote is looked for."""
+        if self.rule.quote_from in ("conversation", "turn"):
+            return self.sentence.text if self.sentence else self.sample.transcript
+        return self.sample[self.rule.quote_from] or ""
 
 
 @dataclass(slots=True)
@@ -87,7 +104,7 @@ class Provider(Protocol):
     """Anything that answers questions: a model, a heuristic, a ratings file or the checks."""
 
     def splits(self, rule: Rule) -> bool:
-        """Whether a per-sentence rule is put to it sentence by sentence."""
+        """Whether a rule on each sentence or turn is put to it one by one."""
 
     async def answer(self, questions: Sequence[Question], options: AskOptions, tick: Tick) -> list[Outcome]:
         """One outcome for each question. `tick` is told how many more are done."""

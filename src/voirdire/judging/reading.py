@@ -63,7 +63,7 @@ def read_reply(reply: Reply, question: Question, one_token: bool = False) -> Rat
 
 def _with_quote(rated: Rated, quote: str, question: Question, raw: str | None, owed: bool) -> Rated | Unrated:
     rule = question.rule
-    text = question.sample[rule.quote_from] or ""
+    text = question.quotable
     if quote and (span := find_quote(quote, text)):
         rated.quote, rated.span = text[span[0] : span[1]], span
     # An empty answer can fail with nothing to quote, but not pass.
@@ -107,7 +107,8 @@ def _objects(text: str, question: Question) -> tuple[list[Fields], str | None]:
     found: list[Fields] = []
     doubt = thinking = False
     at = 0
-    material = "\0".join("".join((question.sample[name] or "").split()) for name in TEXTS)
+    texts = question.sample.transcript, *(question.sample[name] or "" for name in TEXTS)
+    material = "\0".join("".join(each.split()) for each in texts)
     # Where the sample holds such a tag, the judge may be quoting it, and its thinking has no sure end.
     planted = bool(_END_OF_THINKING.search(material))
     for _ in range(_MOST_LANDMARKS):

@@ -1,17 +1,19 @@
 """Everything about one answer: its texts, with the quotes marked, and all that was said of it."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from voirdire.files.columns import ANSWERS
+from voirdire.files.columns import ANSWERS, MESSAGES, TEXTS
 from voirdire.row import Row
 from voirdire.rubric.rule import text_about
 from voirdire.store.results import Results
 from voirdire.store.stream import stream
+from voirdire.text.transcript import is_transcript, parts
 
-_READING_ORDER = ("question", *ANSWERS, "reference", "context")
+_READING_ORDER = ("question", MESSAGES, *ANSWERS, "reference", "context")
 _OF_SAMPLES = "JOIN (SELECT sample_id, _row FROM samples WHERE {where}) USING (sample_id)"
 _PARTS = {
     "judgments": f"""SELECT _row, j.* FROM judgments j {_OF_SAMPLES} JOIN judges g USING (judge)
@@ -29,19 +31,35 @@ class Piece(NamedTuple):
     text: str
     quotes: list[int]
     opens: list[int]
+    heading: str | None
+    """In a transcript, the role whose heading it belongs to."""
 
 
-def pieces(text: str, spans: dict[tuple[int, int], int]) -> list[Piece]:
+def pieces(text: str, spans: dict[tuple[int, int], int], transcript: bool = False) -> list[Piece]:
     """`spans` numbers the quotes by their start and end. They may overlap."""
-    cuts = sorted({0, len(text), *(min(cut, len(text)) for span in spans for cut in span)})
+    headings = {(part.start, part.heading_end): part.role for part in parts(text)} if transcript else {}
+    cuts = sorted({0, len(text), *(min(cut, len(text)) for span in (*spans, *headings) for cut in span)})
+    roles = {
+        cut: role
+        for (start, end), role in headings.items()
+        for cut in cuts[bisect_left(cuts, start) : bisect_left(cuts, end)]
+    }
     return [
         Piece(
             text[start:end],
             [number for (first, last), number in spans.items() if first <= start < last],
             [number for (first, last), number in spans.items() if first == start < last],
+            roles.get(start),
         )
         for start, end in pairwise(cuts)
     ]
+
+
+def card_texts(texts: dict[str, str]) -> dict[str, list[Piece]]:
+    """The texts of a labelling card, in which nothing is marked."""
+    return {
+        n: pieces(texts[n], {}, n == MESSAGES and is_transcript(texts[n])) for n in in_reading_order(texts)
+    }
 
 
 def in_reading_order(columns: Iterable[str]) -> list[str]:
@@ -102,10 +120,18 @@ def _details(sample: Row, rules: dict[str, Row], parts: dict[str, list[Row]]) ->
             judgment["mark"] = None
             if judgment["quote_start"] is not None:
                 number = sum(map(len, spans.values())) + 1
-                own = spans.setdefault(each.rule["quote_from"], {})
+                source = each.rule["quote_from"]
+                own = spans.setdefault(MESSAGES if source in ("conversation", "turn") else source, {})
                 judgment["mark"] = own.setdefault((judgment["quote_start"], judgment["quote_end"]), number)
-    shown = in_reading_order([*_READING_ORDER, *(name for each in ordered for name in each.rule["shows"])])
-    texts = {n: pieces(str(sample[n]), spans.get(n, {})) for n in shown if sample.get(n) is not None}
+    shown = {*TEXTS, *(name for each in ordered for name in each.rule["shows"])}
+    talks = bool(sample.get("_history")) or any(each.rule.get("scope") == "conversation" for each in ordered)
+    if talks and (sample["question"] or "") in sample[MESSAGES]:
+        shown.remove("question")
+    texts = {
+        n: pieces(str(sample[n]), spans.get(n, {}), talks and n == MESSAGES)
+        for n in in_reading_order(shown | {MESSAGES} if talks else shown)
+        if sample.get(n) is not None
+    }
     return AnswerDetails(sample, parts["scores"], ordered, texts, sum(map(len, spans.values())))
 
 

@@ -11,6 +11,7 @@ from voirdire.pages.render import render
 from voirdire.pages.standings import grades, leaderboard, overview
 from voirdire.pages.trust import trust
 from voirdire.results.conclusions import conclusions_of
+from voirdire.results.text_tables import model_tables
 from voirdire.row import Row
 from voirdire.stats.intervals import Estimate
 from voirdire.store.results import Results
@@ -30,6 +31,7 @@ def report_parts(results: Results) -> dict[str, Any]:
         "conclusions": conclusions_of(results),
         "board": board,
         "grades": grades(results),
+        "by_model": model_tables(results),
         "trust": tables,
         "score_plot": _score_plot(board.rows[:_MOST_PLOTTED]),
         "fault_plot": _fault_plot(tables["validation"].rows),

@@ -11,6 +11,7 @@ from voirdire.checks.code import PythonTests
 from voirdire.digest import key_of
 from voirdire.judging.protocol import Outcome, Question, Rated, Skipped, Unrated
 from voirdire.providers.in_process import InProcess
+from voirdire.rubric.rule import Rule
 
 _REVISION = 2
 """Raise it when the same code and tests may get another verdict, so that journaled ones are not reused."""
@@ -20,7 +21,7 @@ def _decide(check: Check, question: Question) -> Outcome:
     sample = question.sample.as_dict()
     sample["reference"] = question.rule.reference or sample["reference"]
     try:
-        met, seen = check.decide(sample["answer"], sample)
+        met, seen = check.decide(question.claim, sample)
     except NotApplicable as why:
         return Skipped("not_applicable", str(why))
     except Undecidable as why:
@@ -52,6 +53,9 @@ class Checks(InProcess):
         self.run_elsewhere: Callable[[Check, Question], Awaitable[Outcome]] | None = None
         """Takes the place of `run_code` while the run is on a cluster."""
 
+    def splits(self, rule: Rule) -> bool:
+        return rule.per == "turn"
+
     async def decide(self, some: Sequence[Question]) -> list[Outcome]:
         quick = await asyncio.to_thread(_decide_all, some)
         slow = [self._tested(q) for q, outcome in zip(some, quick, strict=True) if outcome is None]
@@ -62,7 +66,7 @@ class Checks(InProcess):
         """Code runs once for each distinct answer, and its result is journaled like a reply."""
         check = question.rule.check
         assert check is not None
-        key = key_of([check.name, _REVISION, check.model_dump(), question.sample["answer"]])
+        key = key_of([check.name, _REVISION, check.model_dump(), question.claim])
         if key not in self._running:
             self._running[key] = asyncio.create_task(self._test(key, check, question))
         return self._running[key]

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from voirdire.files.columns import FIELDS
+from voirdire.files.columns import FIELDS, MESSAGES
 from voirdire.gold.collect import Gold
 from voirdire.results.calibrate import calibrate
 from voirdire.rubric.rule import Rule
@@ -47,6 +47,7 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     make_room(db, basis.samples)
     insert(db, "gold_skipped", [{"sample_id": sample_id} for sample_id in basis.gold.skipped])
     db.execute(f"CREATE TABLE samples AS FROM {basis.samples}")
+    db.execute("ALTER TABLE samples ADD COLUMN IF NOT EXISTS _history BIGINT")  # older results lack it
     db.execute(f"CREATE TEMP VIEW raw_judgments AS FROM {basis.judgments}")
     for step in ("keys", "judgments", "missing", "panel", "counts"):
         db.execute(script(step))
@@ -61,7 +62,10 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
 def _slices(db: Db) -> None:
     """For the columns with a few values. `Results.slice` does any other."""
     names = [row["column_name"] for row in select(db, "DESCRIBE samples")]
-    columns = ["repetition", *(name for name in names if name not in FIELDS and not name.startswith("_"))]
+    columns = [
+        "repetition",
+        *(name for name in names if name not in (*FIELDS, MESSAGES) and not name.startswith("_")),
+    ]
     counts = ", ".join(f"approx_count_distinct({identifier(column)})" for column in columns)
     values = db.execute(f"SELECT {counts} FROM samples").fetchall()[0]
     few = [column for column, n in zip(columns, values, strict=True) if 1 < n <= _MOST_SLICE_VALUES]

@@ -11,6 +11,8 @@ from voirdire.ratings.grid import NOT_ASKED, Grid
 from voirdire.ratings.validation import human_ceiling, validation_row
 from voirdire.results.aggregate import Basis
 from voirdire.results.alerts import find_alerts, order
+from voirdire.results.reliability import reliability
+from voirdire.results.usage import usage
 from voirdire.results.votes import DISPUTED, GOLD, OTHERS, PANEL, Votes, read_votes
 from voirdire.row import Row
 from voirdire.settings.project import Project
@@ -44,6 +46,7 @@ def statistics(db: Db, basis: Basis, project: Project) -> Tables:
             tables["differences"] += differences
     tables["rank_agreement"] = list(rank_agreement(scores, votes.judges))
     del scores
+    tables["reliability"], tables["usage"] = reliability(db, complete), usage(db)
     kind = project.gold.labelled_by if project.gold else "human"
     for grid in votes.grids():
         tables["agreement"] += agreement_rows(grid, votes.judges)

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
+from voirdire.results.model_cells import reliability_cells, usage_cells
 from voirdire.store.results import Results
 from voirdire.wording import PARTIAL_MEANS, coverage, dollars, interval, mark, percent, place
 
@@ -29,6 +30,8 @@ def text_tables(results: Results) -> Iterator[TextTable]:
     yield from _grades(results)
     for text_table in (
         _leaderboard,
+        _reliability,
+        _usage,
         _judges,
         _quotes,
         _flips,
@@ -37,11 +40,19 @@ def text_tables(results: Results) -> Iterator[TextTable]:
         _calibration,
         _cascade,
     ):
-        found = text_table(results)
-        if len(found.rows) > _MOST_ROWS:
-            found.title += f" (the first {_MOST_ROWS} of {len(found.rows):,})"
-            del found.rows[_MOST_ROWS:]
-        yield found
+        yield _shortened(text_table(results))
+
+
+def model_tables(results: Results, judge: str = "panel") -> list[TextTable]:
+    """Those that the pages show under the leaderboard."""
+    return [_shortened(_reliability(results, judge)), _shortened(_usage(results))]
+
+
+def _shortened(table: TextTable) -> TextTable:
+    if len(table.rows) > _MOST_ROWS:
+        table.title += f" (the first {_MOST_ROWS} of {len(table.rows):,})"
+        del table.rows[_MOST_ROWS:]
+    return table
 
 
 def _grades(results: Results) -> Iterator[TextTable]:
@@ -93,6 +104,14 @@ def _leaderboard(results: Results) -> TextTable:
     return TextTable(
         "leaderboard", "Leaderboard", headers, rows, PARTIAL_MEANS if any(map(mark, board)) else ""
     )
+
+
+def _reliability(results: Results, judge: str = "panel") -> TextTable:
+    return TextTable("reliability", "Reliability", *reliability_cells(results, judge))
+
+
+def _usage(results: Results) -> TextTable:
+    return TextTable("usage", "What the answers took", *usage_cells(results))
 
 
 def _judges(results: Results) -> TextTable:

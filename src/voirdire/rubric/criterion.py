@@ -6,13 +6,16 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from voirdire.checks.base import Check
 from voirdire.checks.registry import check_named
+from voirdire.checks.tool_calls import ToolCalls
 from voirdire.files.columns import field_name
 from voirdire.files.models import Many, Number, Strict, Text
 from voirdire.text.labels import folded
 
-Per = Literal["answer", "sentence"]
+Per = Literal["answer", "sentence", "turn"]
+Scope = Literal["answer", "conversation"]
 QuoteWhen = Literal["when_true", "when_false", "always", "never"]
 _FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "reference"}
+_ON_CONVERSATIONS = (("scope", "conversation"), ("per", "turn"))
 
 
 class LevelEntry(Strict):
@@ -43,6 +46,7 @@ class Criterion(Strict):
     pairwise: bool = False
     check: SerializeAsAny[Check] | None = None
     per: Per = "answer"
+    scope: Scope = "answer"
     want: bool = True
     weight: Number = Field(1, ge=0)
     must_pass: bool = False
@@ -63,8 +67,8 @@ class Criterion(Strict):
             return data
         if not isinstance(data["check"], str):
             raise ValueError("`check` takes a name, with its options beside it: {check: word_count, max: 9}")
-        options = {key: value for key, value in data.items() if key not in _FOR_CHECKS}
-        own = {key: value for key, value in data.items() if key in _FOR_CHECKS}
+        own = {k: v for k, v in data.items() if k in _FOR_CHECKS or (k, v) in _ON_CONVERSATIONS}
+        options = {key: value for key, value in data.items() if key not in own}
         return own | {"check": check_named(data["check"], options)}
 
     @model_validator(mode="after")
@@ -75,6 +79,14 @@ class Criterion(Strict):
             raise ValueError("can have only one of `facts`, `levels` and `pairwise`")
         if self.per == "sentence" and (self.facts or self.levels or self.pairwise):
             raise ValueError("`per: sentence` is for yes-or-no criteria")
+        if self.scope == "conversation" and self.per == "sentence":
+            raise ValueError("`per: sentence` is for the last answer. A conversation takes `per: turn`")
+        if self.pairwise and (self.scope == "conversation" or self.per == "turn"):
+            raise ValueError(
+                "a pairwise criterion compares all that follows the shared turns, and takes no scope"
+            )
+        if self.per == "turn" and (self.facts or isinstance(self.check, ToolCalls)):
+            raise ValueError("`per: turn` would ask for all of this in every turn. Use `scope: conversation`")
         if (self.levels or self.pairwise) and not self.want:
             raise ValueError("`want` is for yes-or-no criteria")
         if self.levels and self.evidence in ("when_true", "when_false"):

@@ -42,10 +42,14 @@ class Rubric:
     def _has_pairwise(self) -> bool:
         return any(rule.pairwise for rule in self.rules)
 
+    @cached_property
+    def asks_about_conversations(self) -> bool:
+        return any(rule.whole for rule in self.rules)
+
     def needs(self) -> object:
         """All that the reading of samples depends on."""
         shapes = {(rule.task or "", rule.pairwise, rule.needs, rule.fills) for rule in self.rules}
-        return self.tasks, self.requires, sorted(shapes)
+        return self.tasks, self.requires, sorted(shapes), self.asks_about_conversations
 
     def unknown_columns(self, known: Collection[str]) -> list[tuple[Rule, str]]:
         """Those that a rule needs beyond the `known` ones. Samples may all lack a reference to show."""

@@ -8,14 +8,14 @@ from typing import Any, Literal
 from voirdire.checks.base import Check
 from voirdire.digest import digest
 from voirdire.files.columns import field_name
-from voirdire.rubric.criterion import Criterion, Example, Per, QuoteWhen
+from voirdire.rubric.criterion import Criterion, Example, Per, QuoteWhen, Scope
 from voirdire.rubric.placeholders import check_texts, columns_in, fill, filled_check, value_of, values_of
 from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale, binary_scale
 from voirdire.rubric.templates import Templates, inline
 from voirdire.text.labels import number
 
 Kind = Literal["binary", "facts", "scale", "pairwise", "check"]
-UnitName = Literal["answer", "sentence", "pair"]
+UnitName = Literal["answer", "sentence", "pair", "conversation", "turn"]
 
 _NOTHING = ("", "[]", "{}")
 
@@ -34,6 +34,7 @@ class Rule:
     weight: float = 1
     must_pass: bool = False
     per: Per = "answer"
+    scope: Scope = "answer"
     evidence: QuoteWhen = "never"
     quote_from: str = "answer"
     show: tuple[str, ...] = ("context", "question")
@@ -64,9 +65,14 @@ class Rule:
         return self.per == "sentence"
 
     @property
+    def whole(self) -> bool:
+        """Whether it is about the whole conversation, at once or turn by turn."""
+        return self.scope == "conversation"
+
+    @property
     def unit(self) -> UnitName:
         """What one question to a judge is about."""
-        return "pair" if self.pairwise else self.per
+        return "pair" if self.pairwise else self.scope if self.per == "answer" else self.per
 
     @cached_property
     def id(self) -> str:
@@ -76,7 +82,7 @@ class Rule:
     @cached_property
     def digest(self) -> str:
         """What is asked, and about which columns."""
-        return digest(self.text, self.show, *self.fills)[:12]
+        return digest(self.text, self.show, *self.fills, *([self.unit] if self.whole else []))[:12]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -132,6 +138,7 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         weight=criterion.weight,
         must_pass=criterion.must_pass,
         per=criterion.per,
+        scope="conversation" if criterion.per == "turn" else criterion.scope,
         evidence=criterion.evidence or ("when_true" if quoted else "never"),
         quote_from=criterion.quote_from,
         show=tuple(sorted(show - {"answer"})),
@@ -140,6 +147,8 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         grounding=kind == "binary" and criterion.grounding,
         check=criterion.check,
     )
+    if rule.whole and rule.quote_from == "answer":
+        rule = replace(rule, quote_from=rule.unit)
     if rule.quote_from == "context" or rule.grounding:
         named |= {"context"}
         if "context" not in rule.show:

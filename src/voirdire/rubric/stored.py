@@ -24,6 +24,7 @@ def criteria_rows(rules: list[Rule]) -> list[dict[str, Any]]:
             "fills": list(rule.fills),
             "needs": list(rule.needs),
             "quote_from": rule.quote_from,
+            "scope": rule.scope,
             "position": position,
             "levels": [asdict(level) for level in rule.scale.levels],
         }
@@ -47,6 +48,7 @@ def stored_rules(rows: list[dict[str, Any]]) -> list[Rule]:
             must_pass=row["must_pass"],
             show=tuple(row["shows"]),
             quote_from=row["quote_from"],
+            scope=row.get("scope") or "answer",
             text=row["rule_text"],
             fills=tuple(row.get("fills") or ()),
             needs=tuple(row.get("needs") or ()),

@@ -104,7 +104,7 @@ def _write(reader: SampleReader, path: Path) -> None:
         for number, batch in enumerate(_batches(reader)):
             texts = [*FIELDS, *reader.other_columns, "_content", "_digest", "_input"]
             schema: dict[str, type[pl.DataType]] = dict.fromkeys(texts, pl.String)
-            schema |= dict.fromkeys(("_row", "_prefix", "_size"), pl.Int64)
+            schema |= dict.fromkeys(("_row", "_prefix", "_size", "_history"), pl.Int64)
             size = pl.sum_horizontal(pl.col(pl.String).str.len_bytes().cast(pl.Int64))
             parts.append(Path(scratch, f"{number}.parquet"))
             pl.from_dicts(batch, schema).with_columns(_bytes=size).write_parquet(parts[-1], compression="lz4")

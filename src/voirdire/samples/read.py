@@ -24,6 +24,7 @@ from voirdire.files.columns import (
 from voirdire.files.rows import cell_name, cell_text, column_name, read_rows
 from voirdire.row import Row
 from voirdire.rubric.rubric import Rubric
+from voirdire.samples.conversation import conversation_in
 from voirdire.samples.sample import Sample
 from voirdire.text.thinking import split_thinking
 
@@ -121,6 +122,9 @@ class SampleReader:
                 raise ValueError(f"{both}. Choose with `columns: {{{field}: {column_name(rival)}}}`")
         self._found.update(fields)
         given = {field: row[header] for field, header in fields.items()}
+        if talk := conversation_in(row, fields, others, self.columns, self.rubric.asks_about_conversations):
+            given |= talk.texts
+            self._found.update(talk.texts)
         sample: Row = {field: _text(field, given.get(field)) for field in TEXTS}
         if sum(len(text) for text in sample.values() if text) > limits.ROW_CHARACTERS:
             raise ValueError(f"longer than the limit of {limits.ROW_CHARACTERS:,} characters")
@@ -128,7 +132,7 @@ class SampleReader:
             raise ValueError("looks like a row of totals, which is no sample. Remove it")
         task = cell_name(given.get("task"))
         sample |= {k: v for k, v in self.rubric.tasks.get(task, {}).items() if not sample[k]}
-        sample["thinking"] = None
+        sample["thinking"] = talk and talk.thinking
         for field in ANSWERS:
             if sample[field]:
                 thinking, sample[field] = split_thinking(sample[field])
@@ -141,19 +145,23 @@ class SampleReader:
             sample[name] = cell_text(row[header])
             too_wide = type(row[header]) is int and abs(row[header]) >= 1 << 63
             self.other_columns[name].add(str if too_wide else type(row[header]))
+        if talk:
+            sample |= dict.fromkeys(talk.columns, talk.transcript) | {"_history": talk.history}
+            self.other_columns |= {name: {str} for name in talk.columns}
+        more = [talk.transcript] if talk and not talk.is_plain else []
         try:
             digest(list(row), cell_name(given.get("id")))
-            sample["_content"] = digest([sample[field] for field in TEXTS])
+            sample["_content"] = digest([sample[field] for field in TEXTS] + more)
             sample["_digest"] = digest(task, {k: v for k, v in sample.items() if k not in TEXTS})
         except TypeError:
             raise ValueError("holds half of a Unicode surrogate pair, which is no text") from None
         sample["sample_id"] = self._id(given, sample, task)
-        shared = sample["context"] or sample["question"]
+        shared = sample["context"] or (talk and talk.asked) or sample["question"]
         sample["_prefix"] = digest(shared or task or sample["_content"])[:12]
         sample["task"] = task or (f"task-{sample['_prefix']}" if shared else sample["sample_id"])
-        sample["_size"] = sum(len(sample[field] or "") for field in TEXTS)
+        sample["_size"] = sum(len(sample[field] or "") for field in TEXTS) + sum(map(len, more))
         sample["_input"] = _packed(row, fields, sample)
-        self._check_needs(sample, fields)
+        self._check_needs(sample, given)
         return sample
 
     def _id(self, given: Row, sample: Row, task: str) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from voirdire.files.columns import FIELDS
+from voirdire.files.columns import FIELDS, MESSAGES
 from voirdire.row import Row
 
-RECORD_COLUMNS = (*FIELDS, "_content")
+RECORD_COLUMNS = (*FIELDS, "_content", "_history")
 """The columns behind a Sample's attributes, in their order."""
 BOOKKEEPING = ("_digest", "_input", "_row", "_prefix", "_size", "_bytes")
 """The columns for caching, exporting, ordering and sharding. They are no part of a Sample."""
@@ -17,7 +17,7 @@ FIRST_ANSWER = "coalesce(answer, answer_a)"
 
 _FIELDS = frozenset(FIELDS)
 _NOT_THE_USERS = frozenset(RECORD_COLUMNS + BOOKKEEPING)
-_fields_of, _record_of = attrgetter(*FIELDS), itemgetter(*RECORD_COLUMNS)
+_fields_of, _record_of = attrgetter(*FIELDS), itemgetter(*FIELDS, "_content")
 
 
 @dataclass(slots=True)
@@ -43,13 +43,20 @@ class Sample(Mapping[str, Any]):
     """What the model wrote before its answer."""
     content_hash: str = ""
     """Of its texts."""
+    history: int | None = None
+    """How much of the `transcript` comes before the answer: 0 if only the question does, None without one."""
     other_columns: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def transcript(self) -> str:
+        """Its conversation as text, if it has one."""
+        return "" if self.history is None else self.other_columns[MESSAGES]
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Sample":
         """`row` is from the reader, the Parquet file or the table `samples`."""
         others = {name: value for name, value in row.items() if name not in _NOT_THE_USERS}
-        values: tuple[Any, ...] = (*_record_of(row), others)
+        values: tuple[Any, ...] = (*_record_of(row), row.get("_history"), others)
         return cls(*values)
 
     def as_dict(self) -> Row:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from voirdire.errors import InputError, nearest
-from voirdire.files.columns import ALIASES
+from voirdire.files.columns import ALIASES, MESSAGES
 from voirdire.files.encoding import known_encoding
 from voirdire.files.models import Location, Many, Number, Strict, Text, validated
 from voirdire.files.yaml import read_yaml
@@ -65,8 +65,8 @@ class Project(Strict):
     @field_validator("columns")
     @classmethod
     def _known_fields(cls, columns: dict[str, str | None]) -> dict[str, str | None]:
-        for name in columns.keys() - ALIASES.keys():
-            raise ValueError(f"unknown key {name!r}. {nearest(name, ALIASES)}")
+        for name in columns.keys() - {*ALIASES, MESSAGES}:
+            raise ValueError(f"unknown key {name!r}. {nearest(name, [*ALIASES, MESSAGES])}")
         return columns
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ from voirdire.pages.answer_details import answer_details
 from voirdire.pages.paging import page_of
 from voirdire.pages.trust import measured_criteria, trust
 from voirdire.results.conclusions import conclusions_of
+from voirdire.results.text_tables import model_tables
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
 
@@ -38,6 +39,7 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
             conclusions=conclusions_of(results),
             board=standings.leaderboard(results, judge, page),
             grades=standings.grades(results),
+            by_model=model_tables(results, judge),
             raters=standings.raters(results),
             judge=judge,
         )

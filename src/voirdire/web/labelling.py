@@ -16,7 +16,7 @@ from voirdire.gold.history import LabelHistory
 from voirdire.gold.labelling import LONGEST_NOTE, Deck, Overtaken, has_unpublished_labels, joined
 from voirdire.gold.labelling_review import reviewed_cards
 from voirdire.gold.raters import LONGEST_NAME, rater_name
-from voirdire.pages.answer_details import answer_details, in_reading_order
+from voirdire.pages.answer_details import answer_details, card_texts
 from voirdire.pages.paging import Page
 from voirdire.pages.render import url
 from voirdire.pages.trust import by_criterion
@@ -136,7 +136,7 @@ class Labelling:
             deck=deck,
             card=card,
             rule=rule,
-            texts={name: texts[name] for name in in_reading_order(texts)},
+            texts=card_texts(texts),
             given=given,
             taken_back=taken_back,
             overtaken=status == 409,

@@ -1,7 +1,9 @@
 -- How many answers each model has to each task. stats/completeness.py explains the other columns.
 WITH own AS (SELECT model, task, count(*) AS answers FROM keys GROUP BY ALL),
 uneven AS (SELECT task FROM own GROUP BY task HAVING min(answers) < max(answers)),
-asked AS (SELECT DISTINCT model, task, hash(question, context) AS question FROM samples SEMI JOIN uneven USING (task)),
+-- A conversation takes its own course each time, so its last question tells nothing about the task.
+same_questions AS (FROM uneven EXCEPT SELECT task FROM samples WHERE _history > 0),
+asked AS (SELECT DISTINCT model, task, hash(question, context) AS question FROM samples SEMI JOIN same_questions USING (task)),
 of_task AS (SELECT task, count(DISTINCT question) AS n, n < count(*) AS shared FROM asked GROUP BY task),
 of_model AS (SELECT model, task, count(*) AS n FROM asked GROUP BY ALL),
 numbers AS (

@@ -4,7 +4,7 @@ CREATE TABLE sources (name VARCHAR, text VARCHAR);
 CREATE TABLE criteria (
     rule VARCHAR, criterion VARCHAR, task VARCHAR, type VARCHAR, "group" VARCHAR, weight DOUBLE,
     must_pass BOOLEAN, rule_text VARCHAR, rule_hash VARCHAR, fingerprint VARCHAR, shows VARCHAR[],
-    fills VARCHAR[], needs VARCHAR[], quote_from VARCHAR, position INTEGER,
+    fills VARCHAR[], needs VARCHAR[], quote_from VARCHAR, scope VARCHAR, position INTEGER,
     levels STRUCT(value VARCHAR, score DOUBLE, passes BOOLEAN, means VARCHAR)[]
 );
 CREATE TABLE judges (
@@ -35,6 +35,13 @@ CREATE TABLE leaderboard (
 CREATE TABLE differences (
     judge VARCHAR, model_a VARCHAR, model_b VARCHAR, difference DOUBLE, ci_low DOUBLE,
     ci_high DOUBLE, tasks BIGINT, tie BOOLEAN, paired BOOLEAN, holds BOOLEAN
+);
+CREATE TABLE reliability (
+    model VARCHAR, judge VARCHAR, k INTEGER, pass_all DOUBLE, pass_any DOUBLE, pass_all_best DOUBLE,
+    pass_any_best DOUBLE, tasks BIGINT, unknown BIGINT
+);
+CREATE TABLE usage (
+    model VARCHAR, measure VARCHAR, answers BIGINT, given BIGINT, total DOUBLE, mean DOUBLE, median DOUBLE, p95 DOUBLE
 );
 CREATE TABLE rank_agreement (
     rater_a VARCHAR, rater_b VARCHAR, models INTEGER, spearman DOUBLE, spearman_low DOUBLE,

@@ -13,6 +13,7 @@ from voirdire.judging.protocol import Outcome, Question, Rated, Skipped
 from voirdire.providers.in_process import InProcess
 from voirdire.rubric.rubric import Rubric
 from voirdire.text.claims import is_claim
+from voirdire.text.quotes import find_quote
 from voirdire.text.sentences import Sentence, sentences
 from voirdire.text.words import ENGLISH, GERMAN, german_or_english, stem, vocabulary, words
 
@@ -121,8 +122,8 @@ class Lexical(InProcess):
         if not rule.grounding:
             return Skipped("not_applicable", _ONLY_GROUNDING)
         source = _source(f"{sample['context']}\n{sample['question'] or ''}")
-        german = german_or_english(sample["answer"]) == "de"
-        found = [_novelty(s, source, german) for s in sentences(sample["answer"]) if is_claim(s.text)]
+        german = german_or_english(question.claim) == "de"
+        found = [_novelty(s, source, german) for s in sentences(question.claim) if is_claim(s.text)]
         weakest = min(found, key=lambda novelty: novelty.support, default=None)
         support = weakest.support if weakest else 0.99
         odds = support * (1 - self._threshold)
@@ -137,4 +138,6 @@ class Lexical(InProcess):
                 f"Not in the context: {lacking}." if lacking else "All its words are in the context."
             )
             rated.quote, rated.span = weakest.sentence.text, weakest.sentence[1:]
+            if rule.whole:  # its place among the assistant's words is not its place in the transcript
+                rated.span = find_quote(weakest.sentence.text, question.quotable)
         return rated

@@ -47,7 +47,7 @@ def context_for(request: Request) -> str | None:
     """What the model is to see of the context. None for a sentence that claims nothing."""
     question, grounding = request.question, is_grounding(request)
     context = (question.sample["context"] if grounding or "context" in question.rule.show else "") or ""
-    if not (grounding and question.sentence):
+    if not (grounding and question.sentence and question.rule.per_sentence):
         return context
     return evidence_for(question.claim, context, _EVIDENCE_CHARACTERS) if is_claim(question.claim) else None
 

@@ -1,0 +1,45 @@
+"""The tokens, money and time that each model's answers took, from the columns that came with them."""
+
+from collections.abc import Collection
+
+from voirdire.row import Row
+from voirdire.store.duck import Db, select
+
+_SPELLINGS = {
+    "input_tokens": "input_tokens prompt_tokens tokens_in tokens_input input_token_count prompt_token_count",
+    "output_tokens": "output_tokens completion_tokens tokens_out tokens_output output_token_count "
+    "completion_token_count candidates_token_count",
+    "total_tokens": "total_tokens tokens token_count total_token_count",
+    "cost": "cost total_cost cost_usd total_cost_usd response_cost",
+    "latency": "latency latency_s latency_sec latency_seconds duration_s duration_seconds elapsed_seconds "
+    "response_time latency_ms duration_ms elapsed_ms response_time_ms",
+}
+_OBJECTS = ("usage", "token_usage", "usage_metadata")
+
+
+def usage(db: Db) -> list[Row]:
+    """A row for each model and each measure that any sample has. What is no number counts as not given."""
+    columns = {row["column_name"] for row in select(db, "DESCRIBE samples")}
+    rows: list[Row] = []
+    for measure, spellings in _SPELLINGS.items():
+        if numbers := [number for name in spellings.split() for number in _numbers(name, columns)]:
+            found = select(
+                db,
+                f"""SELECT model, ? AS measure, count(*) AS answers, count(x) AS given, sum(x) AS total,
+                           avg(x) AS mean, median(x) AS median, quantile_cont(x, 0.95) AS p95
+                    FROM (SELECT model, coalesce({", ".join(numbers)}) AS n,
+                                 if(isfinite(n) AND n >= 0, n, NULL) AS x FROM samples)
+                    GROUP BY model ORDER BY model""",
+                [measure],
+            )
+            rows += found if any(row["given"] for row in found) else []
+    return rows
+
+
+def _numbers(name: str, columns: Collection[str]) -> list[str]:
+    """In SQL, each place where a number of this name may be: a column, or a key of an object in one."""
+    texts = [f'"{c}"::VARCHAR' for c in (name, *(f"{o}_{name}" for o in _OBJECTS)) if c in columns]
+    texts += [f"""try(json_extract_string("{o}"::VARCHAR, '{name}'))""" for o in _OBJECTS if o in columns]
+    return [
+        f"try_cast(trim({text}, '$ ') AS DOUBLE) / {1000 if name.endswith('_ms') else 1}" for text in texts
+    ]
