@@ -36,6 +36,18 @@ def test_each_odd_reply_gives_its_outcome(tmp_path, provider):
     assert calls == len(REPLIES) + len(unrated) - 2  # a refusal and an overflow are not retried
 
 
+def test_a_clear_verdict_is_not_lost_to_syntax_thinking_or_script(tmp_path, mock):
+    cases = json.loads((CASES / "clear_replies.json").read_bytes())
+    samples = [{"id": id_, "question": f"[[{id_}]]", "answer": case["answer"]} for id_, case in cases.items()]
+    mock.reply = lambda call: call.says(
+        next(c["reply"] for id_, c in cases.items() if f"[[{id_}]]" in call.text)
+    )
+    found = tried(tmp_path, mock.judge(), samples, QUOTED, retries=0)
+    assert {row["sample_id"]: (row["value"], bool(row["quote"]), bool(row["repaired"])) for row in found} == {
+        id_: ("true", True, case["repaired"]) for id_, case in cases.items()
+    }
+
+
 @pytest.mark.parametrize("case", sorted(CASES.glob("*/*.http")), ids=lambda p: f"{p.parent.name}/{p.stem}")
 def test_replies_of_real_servers(tmp_path, mock, case):
     head, _, body = case.read_bytes().replace(b"\r\n", b"\n").partition(b"\n\n")

@@ -27,6 +27,17 @@ _BARE = re.compile(r"\s*analysis(?=\S)")
 _BARE_FINAL = re.compile("assistantfinal")
 _BARE_AND_CUT_OFF = re.compile(r"(?:We|The|User|I|Need|Let's|Let) [a-z]")
 _END_OF_TURN = re.compile(r"<\|(?:return|end)\|>\s*\Z")
+_HARMONY_START = rf"{_CHANNEL}(?:analysis|commentary)[^<]{{0,80}}<\|message\|>|(?-i:\A\s*analysis(?=[A-Z]))"
+_ANY_START = re.compile("|".join([*map(re.escape, _MARKERS), _HARMONY_START]), re.I)
+_ANY_END = re.compile(
+    "|".join([*map(re.escape, _MARKERS.values()), _FINAL.pattern, _BARE_FINAL.pattern]), re.I
+)
+
+
+def with_think_tags(text: str) -> str:
+    """The text with `<think>` and `</think>` in place of every model's own markers."""
+    text = _ANY_END.sub("</think>", _ANY_START.sub("<think>", text))
+    return _END_OF_TURN.sub("", _AROUND_THE_ANSWER.sub("", text))
 
 
 def split_thinking(text: str) -> tuple[str | None, str]:
