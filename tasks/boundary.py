@@ -110,7 +110,7 @@ def _names(project: Project) -> list[str]:
     """What the config names."""
     files = [*project.samples, project.tasks, project.prompts, project.gold and project.gold.path]
     files += [project.path, project.output, *(f for judge in project.judges.values() for f in judge.files())]
-    others = [*project.judges, project.rubric or "", project.runner.dask if project.runner else ""]
+    others = [*project.judges, project.rubric_name or "", project.runner.dask if project.runner else ""]
     others += [judge.model for judge in project.judges.values()]
     return [*(name for file in files if file for name in (str(file), file.name)), *others]
 

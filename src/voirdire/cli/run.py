@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def run(
     files: Annotated[list[Path] | None, typer.Argument(help="Samples, to run without a config.")] = None,
     config: Config = DEFAULT_CONFIG,
-    rubric: Annotated[str | None, typer.Option(help="With FILES: a rubric file, qa-abc or grounded.")] = None,
+    rubric: Annotated[str | None, typer.Option(help="With FILES: a rubric's file or built-in name.")] = None,
     judge: Annotated[
         list[str] | None, typer.Option(help="With FILES: NAME=PROVIDER:MODEL@URL. Name and URL are optional.")
     ] = None,

@@ -12,6 +12,7 @@ from voirdire.judging.judgments import NO_GENERATION
 from voirdire.providers.pool import JudgePool
 from voirdire.results.text_tables import TextTable
 from voirdire.rubric.load import load_rubric
+from voirdire.samples.criteria import carry_published
 from voirdire.samples.sample import Sample
 from voirdire.settings.project import Project
 from voirdire.store.results import Results
@@ -50,6 +51,7 @@ def rows_of(asked: list[Future[pl.DataFrame]]) -> pl.DataFrame:
 def studying(project: Project, wait: bool) -> Iterator[tuple[Results, JudgePool]]:
     rubric = load_rubric(project)
     with project.out.locked(wait), Results(project.out.results) as results:
+        carry_published(rubric, results)
         published = {row["fingerprint"] for row in results.rows("FROM criteria WHERE type <> 'check'")}
         if published != {rule.fingerprint for rule in rubric.rules if not rule.check}:
             raise InputError("The rubric has changed since the last run. Start with `voirdire run`.")

@@ -38,13 +38,13 @@ def try_out(
 ) -> Trial:
     rubric = load_rubric(project)
     project = at_once(project, only or project.judges)
+    reader = SampleReader(find_files(project.samples), project.columns, rubric, project.encoding)
+    samples = reader.some(n, ids)
     known = {rule.criterion for rule in rubric.rules} | {
         rule.criterion.rpartition(".")[0] for rule in rubric.rules if rule.fact
     }
     for name in set(criteria) - known:
         raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
-    reader = SampleReader(find_files(project.samples), project.columns, rubric, project.encoding)
-    samples = reader.some(n, ids)
     if missing := set(ids) - {sample.sample_id for sample in samples}:
         raise InputError(f"There is no sample {listed(sorted(missing))}.")
     judged, checked = (

@@ -34,6 +34,9 @@ SCHEMA: dict[str, Any] = {
     "raw": pl.String,
 }
 NO_GENERATION = "generation"
+_NOT_ITS_CRITERION = Skipped(
+    "not_applicable", "a judge gives one score for a whole answer, or rates criteria"
+)
 
 
 def cells_of(samples: Iterable[Sample], rules_for: Callable[[str], list[Rule]], checks: bool) -> list[Cell]:
@@ -57,6 +60,8 @@ def questions_of(cell: Cell, provider: Provider, cell_filter: CellFilter | None)
     sample, rule = cell
     if cell_filter and (skipped := cell_filter(sample, rule)):
         return skipped
+    if (rule.kind == "recorded") != getattr(provider, "scores_whole_answers", False):
+        return _NOT_ITS_CRITERION
     if outcome := nothing_to_judge(sample, rule):
         return outcome
     return UNITS[rule.unit].questions(sample, rule.about(sample), provider)

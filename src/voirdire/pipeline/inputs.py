@@ -15,6 +15,7 @@ from voirdire.gold.labels import Label
 from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Shard, plan_shards
 from voirdire.results.gate import baseline
+from voirdire.samples.criteria import announce
 from voirdire.samples.extract import SampleTable, extract
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ def read_inputs(run: Run) -> Inputs:
     project, rubric = run.project, run.rubric
     baseline(project)
     samples = extract(project, rubric)
+    announce(project, rubric)
     tasks = set(samples.index["task"].unique())
     if unused := [task for task in rubric.tasks if task not in tasks]:
         log.warning(f"No sample belongs to these tasks of the rubric: {listed(unused)}.")

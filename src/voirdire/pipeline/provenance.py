@@ -11,7 +11,9 @@ from voirdire.providers.pool import CHECK, JudgePool
 
 
 def judge_rows(pool: JudgePool) -> list[dict[str, Any]]:
-    rows = []
+    rows, whole = [], pool.rubric.whole
+    # A score for the whole answer is no further criterion. It is the panel's only where nobody else votes.
+    apart = whole if any(j.panel and n not in whole for n, j in pool.project.judges.items()) else set()
     for position, (name, identity) in enumerate(pool.identities.items()):
         entry, state, setup = (
             pool.project.judges.get(name),
@@ -24,7 +26,7 @@ def judge_rows(pool: JudgePool) -> list[dict[str, Any]]:
             "provider": entry.provider if entry else CHECK,
             "model": (entry.model or None) if entry else None,
             "family": pool.project.family_of_judge(name) if entry else CHECK,
-            "panel": entry.panel if entry else True,
+            "panel": entry.panel and name not in apart if entry else True,
             "small": entry.small if entry else False,
             "identity": orjson.dumps(identity).decode(),
             "identity_hash": digest(identity, setup and (setup.prompt, setup.judge.one_token))[:12],

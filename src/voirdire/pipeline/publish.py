@@ -59,7 +59,7 @@ def publish(run: BaseRun, scores: DraftFile, statistics: StatisticsFile) -> Summ
         draft.publish(project.keep_snapshots)
     run.journal.add_run(run.id, asdict(summary))
     if summary.published and scores.work_files:
-        note_inputs(project)
+        note_inputs(project, run.rubric.files[1:] if isinstance(run, Run) else ())
         remove_work_files(project.out, but=[*scores.work_files, statistics.path, draft.scratch])
     return summary
 

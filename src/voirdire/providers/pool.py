@@ -32,7 +32,7 @@ from voirdire.providers.checks import Checks
 from voirdire.providers.weights import Pins
 from voirdire.ratings.read import Ratings, read_ratings
 from voirdire.rubric.rubric import Rubric
-from voirdire.rubric.rule import criteria_of, sole_criterion
+from voirdire.rubric.rule import criteria_of
 from voirdire.settings.judge import Judge, WeightFiles
 from voirdire.settings.locality import hosts_outside, is_vendors
 from voirdire.settings.project import Project
@@ -56,16 +56,14 @@ class JudgePool:
         self.identities: dict[str, dict[str, Any]] = {}
         self.served_models: dict[str, ServedModel] = {}
         self._asking: Counter[int] = Counter()
-        self.ratings: Callable[[Path], Ratings] = cache(
-            lambda path: read_ratings(
-                path, criteria_of(rubric.rules), sole_criterion(rubric.rules), project.encoding
-            )
+        self.ratings: Callable[[Path, str | None], Ratings] = cache(
+            lambda path, default: read_ratings(path, criteria_of(rubric.rules), default, project.encoding)
         )
         try:
             if any(rule.check for rule in rubric.rules):
                 self.providers[CHECK], self.identities[CHECK] = Checks(self.journal), {}
             for name, judge in project.judges.items():
-                self._add(name, judge)
+                self.add(name, judge)
         except BaseException:
             self.journal.close()
             raise
@@ -81,7 +79,7 @@ class JudgePool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _add(self, name: str, judge: Judge) -> None:
+    def add(self, name: str, judge: Judge) -> None:
         if isinstance(judge, PythonJudge):
             self.providers[name], self.identities[name] = judge.build(name, self)
         else:

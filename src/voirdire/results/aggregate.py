@@ -9,10 +9,11 @@ import polars as pl
 from voirdire.files.columns import FIELDS, MESSAGES
 from voirdire.gold.collect import Gold
 from voirdire.results.calibrate import calibrate
+from voirdire.rubric.carried import COLUMN_NAMES
 from voirdire.rubric.rule import Rule
 from voirdire.settings.project import Project
-from voirdire.store.duck import FORMAT, Db, identifier, make_room, script, select
-from voirdire.store.results import slice_query
+from voirdire.store.duck import FORMAT, Db, identifier, literal, make_room, script, select
+from voirdire.store.results import CRITERION_TAG, TAG_COLUMNS, slice_query
 from voirdire.store.snapshot import Draft, insert
 
 _MOST_SLICE_VALUES, _MOST_SLICES = 50, 20
@@ -62,10 +63,8 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
 def _slices(db: Db) -> None:
     """For the columns with a few values. `Results.slice` does any other."""
     names = [row["column_name"] for row in select(db, "DESCRIBE samples")]
-    columns = [
-        "repetition",
-        *(name for name in names if name not in (*FIELDS, MESSAGES) and not name.startswith("_")),
-    ]
+    others = [name for name in names if name not in (*FIELDS, MESSAGES) and not name.startswith("_")]
+    columns = ["repetition", *(name for name in others if name not in (*TAG_COLUMNS, *COLUMN_NAMES))]
     counts = ", ".join(f"approx_count_distinct({identifier(column)})" for column in columns)
     values = db.execute(f"SELECT {counts} FROM samples").fetchall()[0]
     few = [column for column, n in zip(columns, values, strict=True) if 1 < n <= _MOST_SLICE_VALUES]
@@ -73,5 +72,9 @@ def _slices(db: Db) -> None:
         """CREATE TABLE slices AS SELECT 'task' AS dimension, task AS value, model, judge, score,
            rated / asked AS coverage, (score IS NOT NULL)::BIGINT AS tasks, answers FROM task_scores"""
     )
-    for column in few[:_MOST_SLICES]:
+    for column in [*few[:_MOST_SLICES], *(name for name in others if name in TAG_COLUMNS)]:
         db.execute(f"INSERT INTO slices {slice_query(column)}")
+    if select(db, "FROM criteria WHERE len(tags) > 0 LIMIT 1"):
+        db.execute(script("tags"))
+        query = script("slice").format(name=literal(CRITERION_TAG), answers="FROM tag_scores")
+        db.execute(f"INSERT INTO slices {query}")

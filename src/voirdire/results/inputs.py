@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,9 +16,9 @@ _NOTE = ".voirdire-inputs.json"
 _OF_A_RELEASE = ("SHA256SUMS", "results.duckdb")
 
 
-def note_inputs(project: Project) -> None:
+def note_inputs(project: Project, more: Iterable[Path] = ()) -> None:
     """For an export that has no config to tell it."""
-    names = [os.path.relpath(path, project.output.resolve()) for path in project.inputs()]
+    names = [os.path.relpath(path, project.output.resolve()) for path in (*project.inputs(), *more)]
     write_text(project.output / _NOTE, json.dumps(names))
 
 

@@ -20,7 +20,7 @@ from voirdire.stats.completeness import completeness
 from voirdire.stats.correction import corrected_rows
 from voirdire.stats.rank_agreement import rank_agreement
 from voirdire.stats.ranking import leaderboard
-from voirdire.store.duck import Db, frame, script
+from voirdire.store.duck import Db, first_cell, frame, script
 
 Tables = dict[str, list[Row]]
 
@@ -39,9 +39,10 @@ def statistics(db: Db, basis: Basis, project: Project) -> Tables:
     votes = read_votes(db, basis.rules, project.reference)
     scores = frame(db, "FROM task_scores")
     complete = completeness(frame(db, script("answered")))
+    lowest = first_cell(db, script("lowest"))
     for judge in [PANEL, *votes.judges, "check"]:
         if (own := scores.filter(judge=judge)).height:
-            rows, differences = leaderboard(judge, own, complete, project.min_coverage)
+            rows, differences = leaderboard(judge, own, complete, project.min_coverage, lowest)
             tables["leaderboard"] += rows
             tables["differences"] += differences
     tables["rank_agreement"] = list(rank_agreement(scores, votes.judges))

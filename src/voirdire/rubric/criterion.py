@@ -1,6 +1,6 @@
 """A criterion as users write it."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
@@ -9,19 +9,22 @@ from voirdire.checks.registry import check_named
 from voirdire.checks.tool_calls import ToolCalls
 from voirdire.files.columns import field_name
 from voirdire.files.models import Many, Number, Strict, Text
+from voirdire.files.rows import cell_text
 from voirdire.text.labels import folded
 
 Per = Literal["answer", "sentence", "turn"]
 Scope = Literal["answer", "conversation"]
 QuoteWhen = Literal["when_true", "when_false", "always", "never"]
-_FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "reference"}
+_FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "reference", "penalty", "tags"}
 _ON_CONVERSATIONS = (("scope", "conversation"), ("per", "turn"))
+_Value = Annotated[Text, BeforeValidator(cell_text)]
+"""A verdict, which Python and JSON may give as a boolean."""
 
 
 class LevelEntry(Strict):
     """One entry of a criterion's `levels`."""
 
-    value: Text
+    value: _Value
     score: Number | None = Field(None, ge=0, le=1)
     means: str = ""
 
@@ -30,7 +33,8 @@ class Example(Strict):
     """An answer with its verdict, shown to judges and labellers."""
 
     answer: str
-    verdict: Text
+    verdict: _Value
+    context: str = ""
     why: str = ""
 
 
@@ -49,6 +53,7 @@ class Criterion(Strict):
     scope: Scope = "answer"
     want: bool = True
     weight: Number = Field(1, ge=0)
+    penalty: bool = False
     must_pass: bool = False
     pass_level: Text | None = Field(None, alias="pass")
     group: Text | None = None
@@ -58,6 +63,10 @@ class Criterion(Strict):
     reference: Text | None = None
     examples: list[Example] = Field([])
     grounding: bool = False
+    tags: Many[Text] = Field([])
+
+    literal: ClassVar[bool] = False
+    """Its texts have no placeholders, whatever braces they hold."""
 
     @model_validator(mode="before")
     @classmethod

@@ -3,11 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from voirdire.errors import InputError, nearest
 from voirdire.files.columns import field_name
+from voirdire.files.rows import column_name
+from voirdire.row import Row
+from voirdire.rubric.carried import carried_criteria, items_in
 from voirdire.rubric.placeholders import AS_TEXT
-from voirdire.rubric.rule import Rule
+from voirdire.rubric.rule import Rule, rules_of
 from voirdire.rubric.templates import Templates
 
 
@@ -22,6 +26,53 @@ class Rubric:
     requires: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
     """The files that it was read from, by name."""
+    files: list[Path] = field(default_factory=list)
+    """The rubric's file, and those that it extends."""
+    task_columns: dict[str, Row] = field(default_factory=dict)
+    """The other columns that a task gives its samples."""
+    carried: dict[str, int] = field(default_factory=dict)
+    """For each task whose samples brought criteria: how many. Their rules come last."""
+    recorded: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each judge whose verdicts are in the samples: the column, by criterion."""
+    whole: set[str] = field(default_factory=set)
+    """The judges that give one score for a whole answer."""
+    only_whole: bool = False
+    """There are no others, so it takes no criteria."""
+    has_judges: bool = True
+
+    @property
+    def _written(self) -> list[Rule]:
+        return self.rules[: len(self.rules) - sum(self.carried.values())]
+
+    @property
+    def is_written(self) -> bool:
+        """Whether a rubric or a tasks file has criteria."""
+        return any(rule.kind != "recorded" for rule in self._written)
+
+    def reads(self, column: str) -> bool:
+        """Whether the rubric shows, fills in or requires the column."""
+        return column in self.requires or any(column in rule.needs for rule in self._written)
+
+    def carry(self, task: str, cell: str) -> None:
+        """Adds the criteria that a sample brought for its task, once. Raises ValueError."""
+        if task in self.carried:
+            return
+        criteria = carried_criteria(items_in(cell))
+        own = [rule for criterion in criteria for rule in rules_of(criterion, task, self.templates)]
+        rules, seen = [*self.rules_for(task), *own], set[str]()
+        for rule in rules:
+            if rule.criterion.casefold() in seen:
+                raise ValueError(f"the criterion id {rule.criterion!r} is repeated")
+            seen.add(rule.criterion.casefold())
+        if not self.has_judges and any(rule.judged for rule in own):
+            raise ValueError("its criteria need a judge, but the config has none")
+        self._has_pairwise = self._has_pairwise or any(rule.pairwise for rule in own)
+        self.rules += own
+        self._by_task[task], self.carried[task] = rules, len(own)
+
+    def covers(self, task: str) -> bool:
+        """Whether the judges have something to rate on the task."""
+        return len(self.rules_for(task)) > (bool(self.whole) and not self.only_whole)
 
     @cached_property
     def _by_task(self) -> dict[str | None, list[Rule]]:
@@ -44,12 +95,20 @@ class Rubric:
 
     @cached_property
     def asks_about_conversations(self) -> bool:
-        return any(rule.whole for rule in self.rules)
+        return any(rule.whole for rule in self._written)
 
     def needs(self) -> object:
         """All that the reading of samples depends on."""
-        shapes = {(rule.task or "", rule.pairwise, rule.needs, rule.fills) for rule in self.rules}
-        return self.tasks, self.requires, sorted(shapes), self.asks_about_conversations
+        shapes = {(rule.task or "", rule.pairwise, rule.needs, rule.fills) for rule in self._written}
+        judges = self.recorded, self.has_judges, self.only_whole
+        return (
+            self.tasks,
+            self.task_columns,
+            self.requires,
+            sorted(shapes),
+            judges,
+            self.asks_about_conversations,
+        )
 
     def unknown_columns(self, known: Collection[str]) -> list[tuple[Rule, str]]:
         """Those that a rule needs beyond the `known` ones. Samples may all lack a reference to show."""
@@ -62,6 +121,10 @@ class Rubric:
         ]
 
     def check_columns(self, known: Collection[str]) -> None:
+        for judge, columns in self.recorded.items():
+            for name in (name for name in columns.values() if column_name(name) not in known):
+                problem = f"The judge {judge!r} reads the column {name!r}, which no sample has"
+                raise InputError(f"{problem}. {nearest(name, sorted(known))}")
         for rule, name in self.unknown_columns(known):
             hint = nearest(name, sorted(name for name in known if name != "model"))
             if name in rule.fills:

@@ -14,7 +14,7 @@ from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale, binary_scale
 from voirdire.rubric.templates import Templates, inline
 from voirdire.text.labels import number
 
-Kind = Literal["binary", "facts", "scale", "pairwise", "check"]
+Kind = Literal["binary", "facts", "scale", "pairwise", "check", "recorded"]
 UnitName = Literal["answer", "sentence", "pair", "conversation", "turn"]
 
 _NOTHING = ("", "[]", "{}")
@@ -50,6 +50,11 @@ class Rule:
     """The columns without which it does not apply to a sample."""
     filled: bool = False
     """True of a copy that is about one sample."""
+    penalty: bool = False
+    """Failing it takes its weight off the score, and passing it earns nothing."""
+    tags: tuple[str, ...] = ()
+    statement: bool = False
+    """`ask` says something of the answer, and is no question."""
 
     @property
     def judged(self) -> bool:
@@ -146,6 +151,9 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         examples=criterion.examples,
         grounding=kind == "binary" and criterion.grounding,
         check=criterion.check,
+        penalty=criterion.penalty,
+        tags=tuple(dict.fromkeys(criterion.tags)),
+        statement=criterion.literal and kind == "binary" and not (criterion.ask or "").endswith("?"),
     )
     if rule.whole and rule.quote_from == "answer":
         rule = replace(rule, quote_from=rule.unit)
@@ -162,6 +170,9 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         for n, fact in enumerate(criterion.facts, 1)
     ]
     needed = named - {"reference"} if rule.reference else named
+    if criterion.literal:
+        needs = tuple(sorted(needed - {"answer"}))
+        return [replace(x, text=inline(rule_text(x, templates)), needs=needs) for x in facts or [rule]]
     return [_finished(each, needed, templates) for each in facts or [rule]]
 
 
@@ -184,7 +195,7 @@ def _texts(rule: Rule) -> list[str]:
     """All that may hold placeholders."""
     if rule.check:
         return [rule.reference or "", *check_texts(rule.check)]
-    examples = (text for example in rule.examples for text in (example.answer, example.why))
+    examples = (text for example in rule.examples for text in (example.answer, example.why, example.context))
     return [rule.ask, rule.fact or "", rule.reference or "", *(x.means for x in rule.scale.levels), *examples]
 
 
@@ -196,7 +207,10 @@ def _filled(rule: Rule, values: Mapping[str, str]) -> Rule:
         fact=rule.fact and told(rule.fact),
         reference=rule.reference and told(rule.reference),
         scale=replace(rule.scale, levels=tuple(replace(x, means=told(x.means)) for x in rule.scale.levels)),
-        examples=[x.model_copy(update={"answer": told(x.answer), "why": told(x.why)}) for x in rule.examples],
+        examples=[
+            x.model_copy(update={"answer": told(x.answer), "why": told(x.why), "context": told(x.context)})
+            for x in rule.examples
+        ],
         check=rule.check and filled_check(rule.check, values),
         text=told(rule.text),
     )
@@ -213,6 +227,7 @@ def criteria_of(rules: Iterable[Rule]) -> list[str]:
 def sole_criterion(rules: Iterable[Rule]) -> str | None:
     """The one criterion that a ratings file which names none can be about."""
     judged = [rule for rule in rules if rule.judged]
+    judged = [rule for rule in judged if rule.kind != "recorded"] or judged
     names = {rule.criterion for rule in [r for r in judged if r.weight] or judged}
     return names.pop() if len(names) == 1 else None
 

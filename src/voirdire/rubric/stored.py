@@ -16,6 +16,8 @@ def criteria_rows(rules: list[Rule]) -> list[dict[str, Any]]:
             "type": rule.kind,
             "group": rule.group,
             "weight": float(rule.weight),
+            "penalty": rule.penalty,
+            "tags": list(rule.tags),
             "must_pass": rule.must_pass,
             "rule_text": rule.text,
             "rule_hash": rule.digest,

@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,7 @@ class Templates:
             if path.name not in sources:
                 raise InputError(f"{path}: replaces no template. {nearest(path.name, sources)}")
             sources[path.name] = read_text(path)
-        templates = cls(sources)
+        templates = _compiled(tuple(sources.items()))
         for path in own:
             try:
                 templates.environment.get_template(path.name)
@@ -79,6 +80,11 @@ class Templates:
 
     def render(self, name: str, /, **values: Any) -> str:
         return rendered(self.environment.get_template(name), values)
+
+
+@lru_cache(maxsize=8)
+def _compiled(sources: tuple[tuple[str, str], ...]) -> Templates:
+    return Templates(dict(sources))
 
 
 def rendered(template: jinja2.Template, values: dict[str, Any]) -> str:

@@ -16,6 +16,7 @@ from voirdire.files.columns import FIELDS
 from voirdire.files.rows import find_files, reader_version
 from voirdire.files.write import writing_to
 from voirdire.row import Row
+from voirdire.rubric.carried import STORED
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.read import SampleReader
 from voirdire.samples.sample import BOOKKEEPING, RECORD_COLUMNS, Sample
@@ -50,6 +51,12 @@ class SampleTable:
     def with_ids(self, sample_ids: Collection[str]) -> list[Sample]:
         return _samples(self._scan().filter(pl.col("sample_id").is_in(sample_ids)))
 
+    def carried_criteria(self) -> list[tuple[str, str]]:
+        """Each task whose samples brought criteria, with those as they were written."""
+        if STORED not in self._scan().collect_schema():
+            return []
+        return self._scan().drop_nulls(STORED).sort("_row").select("task", STORED).collect().rows()
+
     def _scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
 
@@ -75,7 +82,13 @@ def extract(project: Project, rubric: Rubric) -> SampleTable:
     path = project.out.work / f"samples-{key}.parquet"
     if not path.exists():
         _write(SampleReader(files, project.columns, rubric, project.encoding), path)
-    return SampleTable(path)
+    samples = SampleTable(path)
+    for task, cell in samples.carried_criteria():
+        try:
+            rubric.carry(task, cell)
+        except ValueError as problem:
+            raise InputError(f"The samples of the task {task!r}: {problem}.") from None
+    return samples
 
 
 def _batches(reader: SampleReader) -> Iterator[list[Row]]:

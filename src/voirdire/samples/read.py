@@ -23,8 +23,10 @@ from voirdire.files.columns import (
 )
 from voirdire.files.rows import cell_name, cell_text, column_name, read_rows
 from voirdire.row import Row
+from voirdire.rubric.carried import STORED
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.conversation import conversation_in
+from voirdire.samples.criteria import CriteriaColumn
 from voirdire.samples.sample import Sample
 from voirdire.text.thinking import split_thinking
 
@@ -52,6 +54,7 @@ class SampleReader:
         self._occurrences: Counter[str] = Counter()
         self._found: set[str] = set()
         self._held = set(FIELDS) - set(SOURCES)
+        self._criteria = CriteriaColumn(columns, rubric)
 
     def __iter__(self) -> Iterator[Sample]:
         return map(Sample.from_row, self.rows())
@@ -88,6 +91,17 @@ class SampleReader:
                 break
         return samples
 
+    def one(self, row: Row) -> Sample:
+        """The sample that a single row makes."""
+        try:
+            sample = self._stored_row(row)
+        except ValueError as problem:
+            raise InputError(f"The answer cannot be judged: {problem}.") from None
+        if self._found.isdisjoint(ANSWERS) and not any(map(sample.get, ANSWERS)):
+            raise InputError("Give an answer, or `messages`.")
+        self.rubric.check_columns({*self._held, *filter(sample.get, SOURCES), *self.other_columns})
+        return Sample.from_row(sample)
+
     def _check_columns(self, path: Path, row: Row, all_failed: bool) -> None:
         if not row:
             raise InputError(f"{path}: holds no samples.")
@@ -114,7 +128,16 @@ class SampleReader:
             self._layouts[headers] = fields, others, rival_columns(headers, fields, self.columns)
         return self._layouts[headers]
 
+    def _with_task_columns(self, row: Row) -> Row:
+        """With those of its task's columns that the row lacks or leaves empty."""
+        fields, others, _ = self._layout(row)
+        given = self.rubric.task_columns.get(cell_name(row.get(fields.get("task", ""))), {})
+        own = {(others | fields).get(name, name): value for name, value in given.items()}
+        return row | {header: value for header, value in own.items() if row.get(header) in (None, "")}
+
     def _stored_row(self, row: Row) -> Row:
+        if self.rubric.task_columns:
+            row = self._with_task_columns(row)
         fields, others, rivals = self._layout(row)
         for field, rival in rivals:
             if is_contested(field, row[fields[field]], row[rival]):
@@ -159,10 +182,21 @@ class SampleReader:
         shared = sample["context"] or (talk and talk.asked) or sample["question"]
         sample["_prefix"] = digest(shared or task or sample["_content"])[:12]
         sample["task"] = task or (f"task-{sample['_prefix']}" if shared else sample["sample_id"])
+        if criteria := self._criteria.cell(given, sample):
+            self._take_criteria(sample, criteria, derived=bool(shared and not task), has_messages=bool(talk))
         sample["_size"] = sum(len(sample[field] or "") for field in TEXTS) + sum(map(len, more))
         sample["_input"] = _packed(row, fields, sample)
         self._check_needs(sample, given)
         return sample
+
+    def _take_criteria(self, sample: Row, criteria: str, derived: bool, has_messages: bool) -> None:
+        """Where the task is `derived`, the same question under other criteria is another task."""
+        if derived:
+            sample["task"] += f"-{self._criteria.hash_of(criteria)[:8]}"
+        if self._criteria.take(sample["task"], criteria):
+            sample[STORED], self.other_columns[STORED] = criteria, {str}
+        if not has_messages and any(rule.whole for rule in self.rubric.rules_for(sample["task"])):
+            raise ValueError("its criteria are about a conversation, but it has no `messages`")
 
     def _id(self, given: Row, sample: Row, task: str) -> str:
         if "id" in given:
@@ -185,8 +219,11 @@ class SampleReader:
                 cure = f"If the column has another name, set `columns: {{{field}: ...}}`"
                 raise ValueError(f"this sample has no {field}, which the rubric needs. {cure}")
         rules = self.rubric.rules_for(sample["task"])
-        if not rules:
-            raise ValueError(f"the rubric has no criteria for the task {sample['task']!r}")
+        if not self.rubric.covers(sample["task"]):
+            if self.rubric.is_written:
+                raise ValueError(f"the rubric has no criteria for the task {sample['task']!r}")
+            cure = "Name a rubric (a file, or a built-in one such as qa-abc), or add a column `criteria`"
+            raise ValueError(f"needs a rubric, since it has no criteria of its own. {cure}")
         if "answer" in fields and "answer_b" not in fields and self.rubric.is_pairwise(rules):
             raise ValueError("a pairwise criterion needs the columns answer_a and answer_b")
         if "answer" not in fields and "answer_b" in fields:

@@ -56,6 +56,10 @@ class Judge(Strict):
         """A setting that is either a file's name or the text itself, as a prompt is."""
         return None
 
+    def recorded_in(self) -> tuple[str | dict[str, str] | None, bool]:
+        """The columns of the samples that hold its verdicts, and whether it scores answers as a whole."""
+        return None, False
+
     def model_names(self) -> list[str]:
         """The names by which its model may appear among the judged ones."""
         return [self.model.split("/")[-1]]

@@ -27,6 +27,13 @@ def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
 
+def _rubric(given: Any) -> Any:
+    """A name, a file, or the rubric itself. A list is short for its criteria."""
+    if isinstance(given, list | tuple):
+        return {"criteria": list(given)}
+    return str(given) if isinstance(given, Path) else given
+
+
 class GoldFile(Strict):
     path: Location
     rater: Many[Text] = []
@@ -38,7 +45,7 @@ class Project(Strict):
     samples: Many[Location] = Field(min_length=1)
     columns: dict[str, Text | None] = {}
     encoding: Annotated[Text, AfterValidator(known_encoding)] | None = None
-    rubric: Text | None = None
+    rubric: Annotated[Text | dict[str, Any] | None, BeforeValidator(_rubric)] = None
     tasks: Location | None = None
     prompts: Location | None = None
     judges: dict[Text, AnyJudge] = {}
@@ -65,14 +72,13 @@ class Project(Strict):
     @field_validator("columns")
     @classmethod
     def _known_fields(cls, columns: dict[str, str | None]) -> dict[str, str | None]:
-        for name in columns.keys() - {*ALIASES, MESSAGES}:
-            raise ValueError(f"unknown key {name!r}. {nearest(name, [*ALIASES, MESSAGES])}")
+        known = [*ALIASES, MESSAGES, "criteria"]
+        for name in columns.keys() - known:
+            raise ValueError(f"unknown key {name!r}. {nearest(name, known)}")
         return columns
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not (self.rubric or self.tasks):
-            raise ValueError("needs a rubric: a file, qa-abc or grounded")
         for name in self.judges.keys() & {"panel", "check", "gold", HUMAN}:
             raise ValueError(f"judges: the name {name!r} is reserved")
         if self.reference and self.reference not in self.judges:
@@ -94,6 +100,11 @@ class Project(Strict):
     def out(self) -> Output:
         return Output(self.output)
 
+    @property
+    def rubric_name(self) -> str | None:
+        """That of its file or of a built-in rubric. One that stands in the config has none."""
+        return self.rubric if isinstance(self.rubric, str) else None
+
     def judge(self, name: str) -> Judge:
         if name not in self.judges:
             raise InputError(f"There is no judge {name!r}. {nearest(name, self.judges)}")
@@ -102,7 +113,7 @@ class Project(Strict):
     def inputs(self) -> list[Path]:
         """The files and globs that it reads."""
         judges = self.judges.values()
-        texts = [self.rubric, *(judge.file_or_text() for judge in judges)]
+        texts = [self.rubric_name, *(judge.file_or_text() for judge in judges)]
         # A rubric may be built in, and a prompt may be the text itself.
         beside = [self.path.parent / os.path.expanduser(text) for text in texts if text]  # noqa: PTH111
         weights = [*self.weights.values(), *(judge.weights for judge in judges if judge.weights)]

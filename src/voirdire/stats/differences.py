@@ -39,7 +39,7 @@ def score_matrix(
     return matrix
 
 
-def differences(scores: pl.DataFrame, board: pl.DataFrame) -> Differences:
+def differences(scores: pl.DataFrame, board: pl.DataFrame, lowest: float = 0) -> Differences:
     """`scores` has a row for each task that a model has, and `board` one for each model to compare.
 
     Pairing by task takes the tasks' own difficulty out of the comparison.
@@ -52,7 +52,7 @@ def differences(scores: pl.DataFrame, board: pl.DataFrame) -> Differences:
         some = tasks[start : start + _TASKS_AT_ONCE]
         matrix = score_matrix(scores, models, some)
         seen += _moments(matrix, matrix)
-        worst += _moments(score_matrix(scores, models, some, "worst_case", absent=0.0), matrix)
+        worst += _moments(score_matrix(scores, models, some, "worst_case", absent=float(lowest)), matrix)
     own = board["tasks"].to_numpy()
     paired = seen[0] >= LEAST_SHARED * np.minimum.outer(own, own)
     mean, half = np.where(paired, _paired(seen, tail), _unpaired(board, "score", tail))

@@ -13,25 +13,30 @@ from voirdire.stats.intervals import half_width
 
 
 def leaderboard(
-    judge: str, scores: pl.DataFrame, complete: Completeness, min_coverage: float
+    judge: str, scores: pl.DataFrame, complete: Completeness, min_coverage: float, lowest: float = 0
 ) -> tuple[list[Row], list[Row]]:
-    """The rows of `leaderboard` and of `differences`, from one judge's rows of `task_scores`."""
+    """The rows of `leaderboard` and of `differences`, from one judge's rows of `task_scores`.
+
+    `lowest` is the least that an answer can score, which penalties put below 0.
+    """
     scores = complete.tasks.join(scores, on=["model", "task"], how="left").with_columns(
-        worst_case=pl.col("worst_case") * pl.col("present"),
+        worst_case=lowest + (pl.col("worst_case") - lowest) * pl.col("present"),
         best_case=1 - (1 - pl.col("best_case")) * pl.col("present"),
     )
-    board = _board(scores.drop_nulls("asked"), complete.models)
+    board = _board(scores.drop_nulls("asked"), complete.models, lowest)
     compared = board.drop_nulls("score").head(MOST_MODELS_COMPARED)
-    found = differences(scores, compared)
+    found = differences(scores, compared, lowest)
     rows = board.drop("score_variance", "worst_case_variance").with_columns(judge=pl.lit(judge)).to_dicts()
     ranked = [row["score"] is not None and row["coverage"] >= min_coverage - 1e-12 for row in rows]
     order = _order(rows[: compared.height], ranked, found)
     _place(rows, [*order, *range(compared.height, len(rows))], ranked, found)
+    for row in rows if lowest < 0 else ():  # as in HealthBench, only the mean over tasks is held at 0
+        row |= {name: row[name] and max(row[name], 0.0) for name in ("score", "worst_case", "best_case")}
     return sorted(rows, key=lambda row: row["position"]), list(_pairs(rows, order, found))
 
 
-def _board(scores: pl.DataFrame, models: pl.DataFrame) -> pl.DataFrame:
-    """A row for each model, the highest score first. What it lacks is 0 at worst, and 1 at best."""
+def _board(scores: pl.DataFrame, models: pl.DataFrame, lowest: float) -> pl.DataFrame:
+    """A row for each model, the highest score first. What it lacks is `lowest` at worst, and 1 at best."""
     board = (
         scores.group_by("model")
         .agg(
@@ -53,7 +58,7 @@ def _board(scores: pl.DataFrame, models: pl.DataFrame) -> pl.DataFrame:
         ci_high=(score + pl.Series(half).fill_nan(None)).clip(0, 1),
         coverage=pl.col("coverage") * has,
         # The score stands in these two only against rounding.
-        worst_case=pl.min_horizontal(pl.col("worst_case") * has, score),
+        worst_case=pl.min_horizontal(lowest + (pl.col("worst_case") - lowest) * has, score),
         best_case=pl.max_horizontal(1 - (1 - pl.col("best_case")) * has, score),
     ).drop("own_tasks")
 
@@ -71,7 +76,7 @@ def _order(rows: list[Row], ranked: list[bool], found: Differences) -> list[int]
     waiting, order = np.ones(len(rows), bool), []
     for _ in rows:
         free = waiting & ~found.ahead[waiting].any(0)
-        order.append(int(np.where(free, standing, -1).argmax()))
+        order.append(int(np.where(free, standing, -np.inf).argmax()))
         waiting[order[-1]] = False
     return order
 

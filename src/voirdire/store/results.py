@@ -16,6 +16,10 @@ from voirdire.store.upgrade import upgrade
 if TYPE_CHECKING:
     import polars as pl
 
+TAG_COLUMNS = ("example_tags", "tags")
+CRITERION_TAG = "criterion_tag"
+"""The dimension of `slices` whose values are the tags of criteria."""
+
 
 def attach(db: Db, path: Path, name: str) -> int:
     """Its format. It is read-only, and one that an analyst holds open for writing is read through a copy."""
@@ -97,7 +101,9 @@ class Results:
         return self.sql(f"FROM {identifier(name)}")
 
     def slice(self, column: str) -> "pl.DataFrame":
-        """Each model's score within each value of a column of the samples."""
+        """Each model's score within each value of a column of the samples, or on each criterion's tag."""
+        if column == CRITERION_TAG:
+            return self.sql("FROM slices WHERE dimension = ?", [column])
         return self.sql(slice_query(column))
 
     @property
@@ -141,4 +147,9 @@ class Results:
 
 
 def slice_query(column: str) -> str:
-    return script("slice").format(name=literal(column), column=identifier(column))
+    """An answer counts under each item of a list of tags."""
+    value = f"s.{identifier(column)}::VARCHAR"
+    if column in TAG_COLUMNS:
+        value = f"unnest(list_distinct(coalesce(TRY_CAST({value} AS VARCHAR[]), [{value}])))"
+    answers = f"SELECT {value} AS value, a.* FROM answer_scores a JOIN samples s USING (sample_id)"
+    return script("slice").format(name=literal(column), answers=answers)

@@ -12,7 +12,10 @@ ORDER BY s, r;
 CREATE TEMP VIEW cells AS
 WITH checks AS (SELECT votes.* FROM votes JOIN judges ON position = j WHERE judge = 'check'),
 own AS (SELECT votes.* FROM votes JOIN judges ON position = j WHERE NOT escalated),
-rated_by AS (SELECT DISTINCT s, j FROM own JOIN judges ON position = j WHERE judge <> 'check' AND EXISTS (FROM checks))
+rated_by AS (
+    SELECT DISTINCT s, j FROM own JOIN judges ON position = j
+    WHERE judge <> 'check' AND EXISTS (FROM checks) AND r NOT IN (SELECT position FROM criteria WHERE type = 'recorded')
+)
 SELECT s, r, j, score, passed, coalesce(passed, false) AS surely_passed, coalesce(score, 0) AS worst, coalesce(score, 1) AS best
 FROM (
     SELECT s, r, j, score, passed FROM own
@@ -25,17 +28,27 @@ UNION ALL SELECT DISTINCT * FROM (
 );
 
 -- An answer's score is the weighted mean of its rated criteria, and 0 if it fails a must-pass one.
+-- A penalty earns nothing, and failing it takes its weight off. So a score can be below 0, as in HealthBench.
+CREATE TEMP VIEW weights AS
+SELECT position AS r, must_pass, if(penalty, 0, weight) AS gain, if(penalty, weight, 0) AS loss
+FROM criteria WHERE weight > 0 OR must_pass;
+
 CREATE TEMP MACRO score_answers(given) AS TABLE
-SELECT s, j,
-       CASE WHEN bool_or(must_pass AND NOT passed) THEN 0
-            WHEN sum(weight) = 0 THEN CASE WHEN count(score) > 0 THEN 1 END
-            ELSE sum(weight * score) / nullif(sum(weight) FILTER (score IS NOT NULL), 0) END AS answer_score,
-       CASE WHEN bool_or(must_pass AND NOT surely_passed) THEN 0
-            ELSE coalesce(sum(weight * worst) / nullif(sum(weight), 0), 1) END AS worst_case,
-       CASE WHEN bool_or(must_pass AND NOT passed) THEN 0
-            ELSE coalesce(sum(weight * best) / nullif(sum(weight), 0), 1) END AS best_case,
-       count(score)::INTEGER AS rated, count(*)::INTEGER AS asked
-FROM query_table(given) JOIN criteria ON position = r WHERE weight > 0 OR must_pass GROUP BY s, j;
+SELECT s, j, if(fails, least(earned - lost, 0), earned - lost) AS answer_score,
+       if(may_fail, least(worst, 0), worst) AS worst_case, if(fails, least(best, 0), best) AS best_case,
+       rated, asked
+FROM (
+    SELECT s, j, bool_or(must_pass AND NOT passed) AS fails, bool_or(must_pass AND NOT surely_passed) AS may_fail,
+           coalesce(nullif(sum(gain), 0), nullif(sum(loss), 0), 1) AS possible,
+           CASE WHEN sum(gain) = 0 THEN CASE WHEN count(score) > 0 THEN 1 END
+                ELSE sum(gain * score) / nullif(sum(gain) FILTER (score IS NOT NULL), 0) END AS earned,
+           CASE WHEN sum(loss) = 0 THEN 0
+                ELSE sum(loss * (1 - score)) / nullif(sum(loss) FILTER (score IS NOT NULL), 0) * sum(loss) / possible END AS lost,
+           coalesce(sum(gain * g.worst) / nullif(sum(gain), 0), 1) - coalesce(sum(loss * (1 - g.worst)), 0) / possible AS worst,
+           coalesce(sum(gain * g.best) / nullif(sum(gain), 0), 1) - coalesce(sum(loss * (1 - g.best)), 0) / possible AS best,
+           count(score)::INTEGER AS rated, count(*)::INTEGER AS asked
+    FROM query_table(given) g JOIN weights USING (r) GROUP BY s, j
+);
 
 CREATE TABLE answer_scores AS
 SELECT sample_id, keys.model, task, coalesce(judge, 'panel') AS judge, answer_score AS score, worst_case, best_case,

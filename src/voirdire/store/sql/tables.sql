@@ -5,7 +5,8 @@ CREATE TABLE criteria (
     rule VARCHAR, criterion VARCHAR, task VARCHAR, type VARCHAR, "group" VARCHAR, weight DOUBLE,
     must_pass BOOLEAN, rule_text VARCHAR, rule_hash VARCHAR, fingerprint VARCHAR, shows VARCHAR[],
     fills VARCHAR[], needs VARCHAR[], quote_from VARCHAR, scope VARCHAR, position INTEGER,
-    levels STRUCT(value VARCHAR, score DOUBLE, passes BOOLEAN, means VARCHAR)[]
+    levels STRUCT(value VARCHAR, score DOUBLE, passes BOOLEAN, means VARCHAR)[],
+    penalty BOOLEAN, tags VARCHAR[]
 );
 CREATE TABLE judges (
     judge VARCHAR, provider VARCHAR, model VARCHAR, family VARCHAR, panel BOOLEAN, identity VARCHAR,
