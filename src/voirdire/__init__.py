@@ -3,14 +3,26 @@
 from typing import TYPE_CHECKING, Any
 
 from voirdire import telemetry
-from voirdire.errors import InputError, VoirdireError
+from voirdire.errors import InputError, UnratedError, VoirdireError
 
 telemetry.turn_off()
 
 if TYPE_CHECKING:
-    from voirdire.api import Results, agreement, load, run, try_samples
+    from voirdire.api import Results, Verdict, agreement, judge, judge_async, load, run, try_samples
 
-__all__ = ["InputError", "Results", "VoirdireError", "agreement", "load", "run", "try_samples"]
+__all__ = [
+    "InputError",
+    "Results",
+    "UnratedError",
+    "Verdict",
+    "VoirdireError",
+    "agreement",
+    "judge",
+    "judge_async",
+    "load",
+    "run",
+    "try_samples",
+]
 
 
 def __getattr__(name: str) -> Any:

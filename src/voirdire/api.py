@@ -2,16 +2,21 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from voirdire.errors import VoirdireError
 from voirdire.settings.project import CONFIG_NAME, Project, load_project, project_from
+from voirdire.single.verdict import Verdict
 from voirdire.store.results import Results
 
-__all__ = ["Results", "agreement", "load", "run", "try_samples"]
+if TYPE_CHECKING:
+    from voirdire.single.request import Judges, RubricGiven
+
+__all__ = ["Results", "Verdict", "agreement", "judge", "judge_async", "load", "run", "try_samples"]
 Config = str | Path | Mapping[str, Any]
 
 
@@ -52,6 +57,42 @@ def try_samples(
     from voirdire.diagnostics.trial import try_out
 
     return try_out(_project(config), n, ids, only).judgments
+
+
+def judge(
+    answer: Any = None,
+    ask: str | None = None,
+    *,
+    rubric: "RubricGiven | None" = None,
+    judges: "Judges | None" = None,
+    config: Config | None = None,
+    **columns: Any,
+) -> Verdict:
+    """Rates one answer on a yes-or-no question, on a rubric, or on the config's rubric.
+
+    `columns` are the rest of the sample: question, context, reference, messages or any other.
+    `judges` take the place of the config's. Replies are journaled, so a repeated call asks nobody.
+    """
+    from voirdire.single.rate import rate
+    from voirdire.single.request import request_of
+
+    return rate(partial(request_of, answer, columns, ask, rubric, judges, config))
+
+
+async def judge_async(
+    answer: Any = None,
+    ask: str | None = None,
+    *,
+    rubric: "RubricGiven | None" = None,
+    judges: "Judges | None" = None,
+    config: Config | None = None,
+    **columns: Any,
+) -> Verdict:
+    """The same as `judge`, without blocking the event loop."""
+    from voirdire.single.rate import rate_async
+    from voirdire.single.request import request_of
+
+    return await rate_async(partial(request_of, answer, columns, ask, rubric, judges, config))
 
 
 def agreement(

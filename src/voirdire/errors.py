@@ -25,6 +25,10 @@ class InputError(VoirdireError):
     exit_code = Exit.BAD_INPUT
 
 
+class UnratedError(VoirdireError):
+    """A verdict was asked for that the panel did not reach. It is neither a pass nor a failure."""
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """The sentence to put after a complaint about an unknown name."""
     names = list(known)
