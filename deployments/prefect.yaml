@@ -1,4 +1,4 @@
-# The six flows on a work pool. Copy this file beside your voirdire.yaml; docs/service.md has the steps.
+# The flows on a work pool. Copy this file beside your voirdire.yaml; docs/service.md has the steps.
 name: voirdire
 
 definitions:
@@ -37,6 +37,10 @@ deployments:
     work_pool: *pool
   - name: probe
     entrypoint: voirdire.flows.review.probe
+    parameters: *parameters
+    work_pool: *pool
+  - name: tune
+    entrypoint: voirdire.flows.tune.tune
     parameters: *parameters
     work_pool: *pool
   - name: release

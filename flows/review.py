@@ -12,7 +12,8 @@ from voirdire.diagnostics.probe import probing
 from voirdire.diagnostics.published import Study
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
-from voirdire.flows.score import INTERRUPTIBLE, final_state, validate_steps
+from voirdire.flows.score import final_state, validate_steps
+from voirdire.limits import INTERRUPTIBLE
 from voirdire.pipeline.run import BaseRun
 from voirdire.settings.project import CONFIG_NAME, Project, load_project
 from voirdire.tasks.boundary import discreet_flow

@@ -14,6 +14,7 @@ from prefect.states import Completed, Failed
 
 from voirdire.flows.keys import secret_keys
 from voirdire.flows.parameters import Config, Only
+from voirdire.limits import INTERRUPTIBLE
 from voirdire.pipeline.draft import DraftFile
 from voirdire.pipeline.inputs import Inputs
 from voirdire.pipeline.judge import Judged, ShardFile, first_assignments, lanes
@@ -24,9 +25,6 @@ from voirdire.pipeline.shards import Assignment
 from voirdire.settings.project import CONFIG_NAME, load_project
 from voirdire.tasks import artifacts, steps
 from voirdire.tasks.boundary import discreet_flow, warnings_to_prefect
-
-INTERRUPTIBLE = 1e9
-"""A timeout that is never reached. Once polars is imported, Ctrl-C does not end a wait that has none."""
 
 
 def score_steps(run: Run) -> Summary:

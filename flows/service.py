@@ -1,4 +1,4 @@
-"""`voirdire serve`: the six deployments of a project, and the runner that starts their runs."""
+"""`voirdire serve`: the deployments of a project, and the runner that starts their runs."""
 
 import asyncio
 import signal
@@ -15,9 +15,10 @@ from prefect.types.entrypoint import EntrypointType
 from voirdire.digest import digest
 from voirdire.flows.review import audit, probe, release, validate
 from voirdire.flows.score import rescore, score
+from voirdire.flows.tune import tune
 from voirdire.settings.project import Project
 
-FLOWS: tuple[Flow[..., Any], ...] = (score, rescore, validate, audit, probe, release)
+FLOWS: tuple[Flow[..., Any], ...] = (score, rescore, validate, audit, probe, tune, release)
 _SECONDS_BETWEEN_POLLS = 2
 _SKIP_IF_BUSY = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
 

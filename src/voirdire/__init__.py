@@ -8,7 +8,7 @@ from voirdire.errors import InputError, UnratedError, VoirdireError
 telemetry.turn_off()
 
 if TYPE_CHECKING:
-    from voirdire.api import Results, Verdict, agreement, judge, judge_async, load, run, try_samples
+    from voirdire.api import Results, Verdict, agreement, judge, judge_async, load, run, try_samples, tune
 
 __all__ = [
     "InputError",
@@ -22,6 +22,7 @@ __all__ = [
     "load",
     "run",
     "try_samples",
+    "tune",
 ]
 
 

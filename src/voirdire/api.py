@@ -16,7 +16,7 @@ from voirdire.store.results import Results
 if TYPE_CHECKING:
     from voirdire.single.request import Judges, RubricGiven
 
-__all__ = ["Results", "Verdict", "agreement", "judge", "judge_async", "load", "run", "try_samples"]
+__all__ = ["Results", "Verdict", "agreement", "judge", "judge_async", "load", "run", "try_samples", "tune"]
 Config = str | Path | Mapping[str, Any]
 
 
@@ -93,6 +93,27 @@ async def judge_async(
     from voirdire.single.request import request_of
 
     return await rate_async(partial(request_of, answer, columns, ask, rubric, judges, config))
+
+
+def tune(
+    config: Config = CONFIG_NAME,
+    variants: Sequence[str | Path] | str | Path = (),
+    suggest: str | None = None,
+    only: Sequence[str] = (),
+    criteria: Sequence[str] = (),
+) -> pl.DataFrame:
+    """Tries the variants' files on the labelled answers, and gives the new rows of `tuning`.
+
+    A judge that falls short warns. With `suggest`, a warning also names the files that were written.
+    """
+    from voirdire.diagnostics.tuning.study import tuning
+
+    paths = [variants] if isinstance(variants, str | Path) else variants
+    with tuning(_project(config), paths, suggest, only, criteria) as study:
+        tuned = study.conduct()
+    for text in (*tuned.problems, *(f"Suggested: {path}" for path in tuned.suggested)):
+        warnings.warn(text, stacklevel=2)
+    return pl.DataFrame(tuned.rows, infer_schema_length=None)
 
 
 def agreement(

@@ -27,7 +27,7 @@ from voirdire.guard import free_port
 from voirdire.pipeline.drift import ASKED_AGAIN
 from voirdire.settings.project import load_project
 
-FLOWS = ["score", "rescore", "validate", "audit", "probe", "release"]
+FLOWS = ["score", "rescore", "validate", "audit", "probe", "tune", "release"]
 KEY, TEXT = "sk-never-to-be-seen-0815", "was handled by the support desk"
 PREFECT = [sys.executable, "-m", "prefect"]
 

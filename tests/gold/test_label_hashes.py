@@ -1,6 +1,9 @@
 """A label holds for what its card showed, whatever the criterion is called."""
 
 import csv
+import json
+import sqlite3
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -12,9 +15,11 @@ from voirdire.files.columns import FIELDS
 from voirdire.files.write import write_table
 from voirdire.gold.card import SampleCards
 from voirdire.gold.draw import draw_gold
+from voirdire.gold.keep import Kept, keep_labels
 from voirdire.gold.sheet import blind_sheet, import_sheet
 from voirdire.samples.sample import Sample
 from voirdire.settings.project import load_project
+from voirdire.store.results import Results
 from voirdire.web.labelling import Labelling
 
 SHOWN = ("question", "context", "reference", "answer", "policy", "must")
@@ -172,3 +177,29 @@ def test_a_name_is_one_labeller_however_it_is_spelled(tmp_path):
     with sheet.open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert blind_sheet(project, "ANNA B")["value"].to_list() == [row["value"] for row in rows]
+
+
+REWORDED = ALLOWED | {"ask": "Does the policy allow it?"}
+
+
+def test_gold_keep_carries_labels_over_to_a_reworded_rule_but_not_to_a_changed_answer(tmp_path, config):
+    rows = [ROWS[0] | {"answer": "Other."}, *ROWS[1:]]
+    _, said = run(tmp_path, rows, (REWORDED, FACTS), **config)
+    assert "gold label --stale" in said and "gold keep CRITERION" in said
+    assert keep_labels(load_project(tmp_path), ["allowed"]) == Kept(carried=2, stale=1, published=True)
+    labels, _ = run(tmp_path, rows, (REWORDED, FACTS), **config)
+    assert labels[:2] == [("allowed", "true", False, 2), ("allowed", "true", True, 1)]
+    with Results(tmp_path / "results") as results:
+        (note,) = results.rows("FROM conclusions WHERE kind = 'kept'")
+    assert "2 labels" in note["text"] and "gold keep" in (tmp_path / "results" / "report.html").read_text()
+
+
+def test_gold_keep_takes_labels_from_before_wordings_were_noted_but_not_to_other_levels(tmp_path):
+    project, sheet = filled_sheet(tmp_path)
+    import_sheet(project, sheet, "anna")
+    with closing(sqlite3.connect(project.out.gold)) as db:
+        db.executescript("DROP TABLE wordings; DROP TABLE kept; PRAGMA user_version = 2")
+    (tmp_path / "rubric.yaml").write_text(json.dumps({"criteria": [REWORDED, FACTS]}))
+    assert keep_labels(project, ["allowed", "facts"]) == Kept(carried=3, stale=0, published=False)
+    (tmp_path / "rubric.yaml").write_text(json.dumps({"criteria": [REWORDED | {"levels": [1, 2]}]}))
+    assert keep_labels(project, ["allowed"]) == Kept(carried=0, stale=3, published=False)

@@ -1,4 +1,4 @@
-"""`gold draw`, `gold export`, `gold import` and `validate`."""
+"""`gold draw`, `gold export`, `gold import`, `gold keep` and `validate`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -78,6 +78,31 @@ def import_(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) ->
     if summary := restate_if_free(project):
         _end_with(summary, project)
     say(COUNT_LATER)
+
+
+def keep(
+    criteria: Annotated[list[str], typer.Argument(help="The criteria whose meaning has not changed.")],
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Carry labels over to a reworded rule that means the same."""
+    from voirdire.cli.display import say, warn
+    from voirdire.gold.keep import keep_labels
+    from voirdire.pipeline.restate import restate_if_free
+    from voirdire.settings.project import load_project
+    from voirdire.wording import counted
+
+    project = load_project(config)
+    kept = keep_labels(project, criteria)
+    if kept.stale:
+        stale = counted(kept.stale, "label")
+        warn(f"Still stale, as the answer or the levels changed: {stale}. See `voirdire gold label --stale`.")
+    if not kept.carried:
+        say("No label needs carrying over." if not kept.stale else "No label was carried over.")
+        return
+    say(f"Carried {counted(kept.carried, 'label')} over to today's wording. The report will say so.")
+    if kept.published and (summary := restate_if_free(project)):
+        _end_with(summary, project)
+    say("They count from the next `voirdire run`.")
 
 
 def validate(config: Config = DEFAULT_CONFIG) -> None:

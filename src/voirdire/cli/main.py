@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from voirdire.cli import compare, gold, query, releases, run, serve, start, studies, trial, viewer
+from voirdire.cli import compare, gold, query, releases, run, serve, start, studies, trial, tune, viewer
 from voirdire.errors import Exit, VoirdireError
 from voirdire.garbage import rare_collections
 
@@ -23,10 +23,10 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(start.demo, start.init, run.run, trial.try_, trial.doctor, query.sql, query.export),
-    *(compare.compare, gold.validate, studies.audit, studies.probe),
+    *(compare.compare, gold.validate, studies.audit, studies.probe, tune.tune),
     *(viewer.view, releases.release, releases.diff, serve.serve),
 ]
-_GOLD_COMMANDS: list[Callable[..., None]] = [gold.draw, viewer.label, gold.export, gold.import_]
+_GOLD_COMMANDS: list[Callable[..., None]] = [gold.draw, viewer.label, gold.export, gold.import_, gold.keep]
 for command in _COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
 gold_app = typer.Typer(

@@ -14,6 +14,7 @@ Only = Annotated[
     list[str] | None, typer.Option(metavar="JUDGE", help="Ask just this judge. May be repeated.")
 ]
 Encoding = Annotated[str | None, typer.Option(help="That of FILES that are not Unicode, such as cp1250.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Count calls, tokens and cost, and ask nobody.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 Folder = Annotated[
     Path | None, typer.Option("--results", help="An output folder or release, instead of the config's.")

@@ -36,7 +36,7 @@ def sql(
     """Query the results, read-only."""
     from voirdire.store.results import Results
 
-    with Results(output_of(config, folder).results) as results:
+    with Results(output_of(config, folder).results, or_tuning=True) as results:
         if kind or as_json:
             _print(results.sql(query), kind or "json")
             return

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from voirdire.cli.options import DEFAULT_CONFIG, Config, Encoding, Only
+from voirdire.cli.options import DEFAULT_CONFIG, Config, DryRun, Encoding, Only
 from voirdire.errors import InputError
 
 if TYPE_CHECKING:
+    from voirdire.pipeline.estimate import CostEstimate
     from voirdire.pipeline.publish import Summary
     from voirdire.settings.project import Project
 
@@ -26,9 +27,7 @@ def run(
     ] = None,
     encoding: Encoding = None,
     only: Only = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count calls, tokens and cost, and ask nobody.")
-    ] = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Judge the samples, and publish the results."""
     from voirdire.settings.project import load_project
@@ -92,13 +91,17 @@ def show_summary(project: "Project", summary: "Summary") -> None:
 
 
 def _estimate(project: "Project", only: list[str]) -> None:
-    from voirdire.cli.display import say, show_table, warn
     from voirdire.pipeline.estimate import estimate
     from voirdire.pipeline.run import Run
-    from voirdire.wording import dollars
 
     with Run(project, only) as opened:
-        found = estimate(opened)
+        show_estimate(project, estimate(opened))
+
+
+def show_estimate(project: "Project", found: list["CostEstimate"]) -> None:
+    from voirdire.cli.display import say, show_table, warn
+    from voirdire.wording import dollars
+
     rows = [[e.judge, e.judgments, e.calls, e.input_tokens, e.output_tokens, dollars(e.cost)] for e in found]
     show_table("", ["judge", "judgments", "calls", "input tokens", "output tokens", "cost"], rows)
     costs = [e.cost for e in found if e.cost is not None]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from voirdire.errors import InputError, listed, nearest
+from voirdire.errors import InputError, listed
 from voirdire.files.rows import find_files
 from voirdire.judging.engine import Request
 from voirdire.judging.judgments import Cell, cells_of, questions_of
@@ -40,21 +40,11 @@ def try_out(
     project = at_once(project, only or project.judges)
     reader = SampleReader(find_files(project.samples), project.columns, rubric, project.encoding)
     samples = reader.some(n, ids)
-    known = {rule.criterion for rule in rubric.rules} | {
-        rule.criterion.rpartition(".")[0] for rule in rubric.rules if rule.fact
-    }
-    for name in set(criteria) - known:
-        raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
+    wanted = set(rubric.rules_named(criteria) or rubric.rules)
     if missing := set(ids) - {sample.sample_id for sample in samples}:
         raise InputError(f"There is no sample {listed(sorted(missing))}.")
     judged, checked = (
-        [
-            (sample, rule)
-            for sample, rule in cells_of(samples, rubric.rules_for, checks)
-            if not criteria
-            or rule.criterion in criteria
-            or (rule.fact and rule.criterion.rpartition(".")[0] in criteria)
-        ]
+        [(sample, rule) for sample, rule in cells_of(samples, rubric.rules_for, checks) if rule in wanted]
         for checks in (False, True)
     )
     with JudgePool(project, rubric) as pool:

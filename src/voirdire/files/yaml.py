@@ -129,3 +129,23 @@ def read_yaml(path: Path, encoding: str | None = None) -> Any:
     if len(documents) != 1:
         raise InputError(f"{path}: {'holds several documents' if documents else 'is empty'}.")
     return documents[0]
+
+
+class _Writer(yaml.SafeDumper):
+    """What `read_yaml` found bare stays bare. All other text is quoted, so that it stays text."""
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        if isinstance(data, Bare):
+            tag = self.resolve(yaml.ScalarNode, data, (True, False))
+            return yaml.ScalarNode(tag, str(data))
+        if isinstance(data, str):
+            return yaml.ScalarNode("tag:yaml.org,2002:str", data, style='"')
+        if isinstance(data, dict):
+            items = [(self.represent_str(str(k)), self.represent_data(v)) for k, v in data.items()]
+            return yaml.MappingNode("tag:yaml.org,2002:map", items)
+        return super().represent_data(data)
+
+
+def yaml_text(data: Any) -> str:
+    """What `read_yaml` gave, as YAML again. Its comments are lost."""
+    return yaml.dump(data, Dumper=_Writer, allow_unicode=True, width=110)

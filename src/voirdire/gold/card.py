@@ -57,6 +57,10 @@ class Card:
     def version(self) -> CardVersion:
         return CardVersion(self.sample_id, self.rule.criterion, self.rule.digest, self.content)
 
+    def is_rewording_of(self, version: CardVersion) -> bool:
+        """Of a version whose labels hold for this card: whether it showed another rule."""
+        return self.content != version.content and self.rule.digest != version.rule_hash
+
     @cached_property
     def key(self) -> str:
         """Stands for the card in pages, since an id may name the model. A new rule or text changes it."""

@@ -16,6 +16,11 @@ from voirdire.settings.project import GoldFile, Project
 
 log = logging.getLogger(__name__)
 
+STALE_CURE = (
+    "Give them again: voirdire gold label --stale. "
+    "Or, if a reworded rule means the same, carry them over: voirdire gold keep CRITERION."
+)
+
 
 @dataclass
 class Gold:
@@ -33,7 +38,13 @@ class Gold:
 
 
 def collect_gold(project: Project, catalog: Catalog) -> Gold:
-    history = LabelHistory(project.out, catalog)
+    gold = gold_in(project, LabelHistory(project.out, catalog))
+    if stale := sum(label.stale for label in gold.labels):
+        log.warning(f"{stale:,} labels are stale and left out. {STALE_CURE}")
+    return gold
+
+
+def gold_in(project: Project, history: LabelHistory) -> Gold:
     imported = _imported(project.gold, history, project.encoding) if project.gold else []
     own = _own(project, history) if project.out.gold.exists() else Gold()
     kept = set(map(id, without_replaced(imported + own.labels)))
@@ -49,8 +60,6 @@ def collect_gold(project: Project, catalog: Catalog) -> Gold:
     for label in gold.labels if all(sources) else ():
         if label.weight:
             label.weight = sum(len(source) / total * source.get(label.sample_id, 0) for source in sources)
-    if stale := sum(label.stale for label in gold.labels):
-        log.warning(f"{stale:,} labels are stale and left out. Give them again: voirdire gold label --stale")
     return gold
 
 
@@ -92,6 +101,7 @@ def own_labels(history: LabelHistory) -> tuple[list[Label], int]:
                 stale=stale,
                 after_reveal=stored.after_reveal,
                 note=stored.note,
+                kept=(card, rater) in current.kept,
             )
         )
     return labels, current.astray

@@ -6,6 +6,7 @@ from pathlib import Path
 from voirdire.digest import file_digest
 from voirdire.errors import listed
 from voirdire.files.columns import field_name
+from voirdire.gold.card import CardVersion
 from voirdire.gold.history import LabelHistory
 from voirdire.gold.store import open_gold
 from voirdire.rubric.rule import Rule
@@ -17,7 +18,7 @@ class FirstRead:
     """The rules and texts as they were when a gold file was first read."""
 
     def __init__(self, path: Path, sample_ids: set[str], history: LabelHistory) -> None:
-        self._path, self._catalog = path, history.catalog
+        self._path, self._catalog, self._wordings = path, history.catalog, history.wordings
         self._catalog.load(sample_ids)
         self._now = {id_: answer.columns for id_ in sample_ids if (answer := self._catalog.loaded[id_])}
         today = [(r.task, r.criterion.casefold(), r.digest) for r in self._catalog.rules], self._now
@@ -39,18 +40,24 @@ class FirstRead:
         name = criterion.casefold()
         return self._hashes.get((task, name)) or self._hashes.get((None, name))
 
-    def rule(self, sample_id: str, task: str, criterion: str) -> Rule | None:
-        """The one with the text that the criterion had. Or else its new wording, if that is no other's."""
+    def rule(self, sample_id: str, task: str, criterion: str) -> tuple[Rule | None, bool]:
+        """The one with the text that the criterion had. Or else its new wording, if that is no other's.
+
+        The flag says that `gold keep` has carried the label over to that wording.
+        """
         named, then = self._catalog.rule(task, criterion), self._hash(task, criterion)
         if named and named.digest == then:
-            return named
+            return named, False
         for card in self._catalog.cards([sample_id]):
             if card.rule.digest == then != self._hash(task, card.rule.criterion):
-                return card.rule
+                return card.rule, False
         if not named or not self._known.isdisjoint([(task, named.digest), (None, named.digest)]):
-            return None
-        self._reworded[named.criterion] = None
-        return named
+            return None, False
+        version = CardVersion(sample_id, criterion, then or "", "")
+        cards = (card for card in self._catalog.cards([sample_id]) if card.rule is named)
+        if not (kept := any(self._wordings.carries(version, card) for card in cards)):
+            self._reworded[named.criterion] = None
+        return named, kept
 
     def is_stale(self, sample_id: str, rule: Rule) -> bool:
         then, now = self._then.get(sample_id, {}), self._now[sample_id]

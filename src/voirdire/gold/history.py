@@ -8,6 +8,7 @@ from voirdire.gold.card import Card, CardVersion, shown_by
 from voirdire.gold.catalog import Catalog, catalog_of
 from voirdire.gold.raters import Spellings
 from voirdire.gold.store import StoredLabel, open_gold
+from voirdire.gold.wordings import Wordings
 from voirdire.store.output import Output
 from voirdire.store.results import Results
 
@@ -23,6 +24,8 @@ class CurrentLabels:
     valid: dict[CardAndRater, StoredLabel] = field(default_factory=dict)
     stale: dict[CardAndRater, StoredLabel] = field(default_factory=dict)
     """Given when the card showed something else, and not given again."""
+    kept: set[CardAndRater] = field(default_factory=set)
+    """Those of the valid ones that were given under another wording."""
     astray: int = 0
     """How many labels have no card at all."""
 
@@ -30,8 +33,10 @@ class CurrentLabels:
 class LabelHistory:
     """The project's own draws, labels and reveals, as they were when it was made."""
 
-    def __init__(self, out: Output, catalog: Catalog) -> None:
+    def __init__(self, out: Output, catalog: Catalog, lenient: bool = False) -> None:
+        """If `lenient`, a label stays valid when only its rule's wording has changed."""
         self.catalog, self.out = catalog, out
+        self.wordings = Wordings(out, catalog, lenient)
         self.items, stored, self._reveals, self._earlier = [], [], [], {}
         earlier_ids: set[str] = set()
         if out.gold.exists():
@@ -42,6 +47,8 @@ class LabelHistory:
         self.labels = [replace(label, rater=self.spelled(label.rater)) for label in stored]
         catalog.load(earlier_ids | {label.sample_id for label in stored})
         self._remember(earlier_ids)
+        if stored or self.items:
+            self.wordings.remember({x.sample_id for x in stored} | {x.sample_id for x in self.items})
 
     def expect(self, rows: list[CardVersion]) -> None:
         """Call it before placing the rows of a file."""
@@ -79,12 +86,14 @@ class LabelHistory:
         same = (
             [card for card in answer.cards if card.content == version.content] if version.content else worded
         )
-        if not same and (then := self._earlier.get((version.sample_id, version.content[:_EARLIER_HASH]))):
+        then = self._earlier.get((version.sample_id, version.content[:_EARLIER_HASH]))
+        if not same and then:
             same = [c for c in worded if shown_by(c.rule, then) == shown_by(c.rule, answer.columns)]
         if same:
             return _named(same, version) or same, True
         heirs = _named(worded, version) or worded or _named(answer.cards, version)
-        return [card for card in heirs[:1] if card.applies], False
+        heirs = [card for card in heirs[:1] if card.applies]
+        return heirs, any(self.wordings.carries(version, card, then) for card in heirs)
 
     def current(self) -> CurrentLabels:
         found, astray = CurrentLabels(), set()
@@ -92,7 +101,14 @@ class LabelHistory:
             cards, same = self.place(label.version)
             for card in cards:
                 known = same and (label.value is None or label.value in card.rule.scale.by_value)
-                (found.valid if known else found.stale)[card, label.rater] = label
+                key = card, label.rater
+                if known and card.is_rewording_of(label.version):
+                    if key in found.valid and key not in found.kept:
+                        continue  # a label on this very wording goes first
+                    found.kept.add(key)
+                elif known:
+                    found.kept.discard(key)
+                (found.valid if known else found.stale)[key] = label
             if not cards:
                 astray.add((label.sample_id, label.criterion, label.rater))
         found.stale = {key: label for key, label in found.stale.items() if key not in found.valid}

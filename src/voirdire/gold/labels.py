@@ -36,6 +36,10 @@ class Label:
     stale: bool = False
     after_reveal: bool = False
     note: str | None = None
+    kept: bool = False
+    """It was given under another wording, and carried over."""
+    set_aside: str | None = None
+    """Why validation and corrected scores do without it."""
 
 
 def read_labels(
@@ -59,6 +63,7 @@ def read_labels(
         row.rater = history.spelled(row.rater)
     _identify([row for row in rows if row.rule], history)
     tasks = catalog.tasks_of({row.sample_id for row in rows})
+    history.wordings.remember(set(tasks) if lasting else set())
     names = {name.casefold() for name in criteria_of(catalog.rules)}
     bare = {row.sample_id for row in rows if not row.rule}
     first = FirstRead(path, bare, history) if lasting and bare else None
@@ -70,11 +75,11 @@ def read_labels(
         if row.value is None:
             continue
         if row.rule:
-            cards, same = history.place(_version(row, row.sample_id))
-            found = [_label(row, card.rule, where, stale=not same) for card in cards]
+            cards, same = history.place(version := _version(row, row.sample_id))
+            found = [_label(row, c.rule, where, not same, c.is_rewording_of(version)) for c in cards]
         elif first and first.knows(task, row.criterion):
-            rule = first.rule(row.sample_id, task, row.criterion)
-            found = [_label(row, rule, where, first.is_stale(row.sample_id, rule))] if rule else []
+            rule, kept = first.rule(row.sample_id, task, row.criterion)
+            found = [_label(row, rule, where, first.is_stale(row.sample_id, rule), kept)] if rule else []
         elif rule := catalog.rule(task, row.criterion):
             found = [_label(row, rule, where, stale=False)]
         elif row.criterion.casefold() in names:
@@ -101,11 +106,11 @@ def read_labels(
 
 
 def without_replaced(labels: list[Label]) -> list[Label]:
-    """One for each answer, rule and rater: the last, except that no stale one replaces a valid one."""
+    """One for each answer, rule and rater: the last of the valid, or else carried over, or else stale."""
     kept: dict[tuple[str, str, str], Label] = {}
     for label in labels:
         key = label.sample_id, label.rule, label.rater
-        if key not in kept or kept[key].stale or not label.stale:
+        if key not in kept or (label.stale, label.kept) <= (kept[key].stale, kept[key].kept):
             kept[key] = label
     return list(kept.values())
 
@@ -127,7 +132,7 @@ def _identify(sealed: list[Rating], history: LabelHistory) -> None:
             row.sample_id = drawn
 
 
-def _label(row: Rating, rule: Rule, where: str, stale: bool) -> Label:
+def _label(row: Rating, rule: Rule, where: str, stale: bool, kept: bool = False) -> Label:
     """A stale row may hold a level that the rule has lost since."""
     written = row.value or ""
     level, score = level_of(written, rule.scale) or (None, None)
@@ -147,6 +152,7 @@ def _label(row: Rating, rule: Rule, where: str, stale: bool) -> Label:
         row.weight,
         stale=stale,
         note=row.note,
+        kept=kept and not stale,
     )
 
 

@@ -72,7 +72,8 @@ def import_sheet(project: Project, path: Path, rater: str | None) -> int:
         history = LabelHistory(project.out, catalog_of(results))
         rater = rater and history.spelled(rater)
         labels = read_labels(path, (), history, project.encoding)
-        history.catalog.load({label.sample_id for label in labels})
+        history.catalog.load(labelled := {label.sample_id for label in labels})
+        history.wordings.remember(labelled)
     if rater and len({label.rater for label in labels}) > 1:
         raise InputError(f"{path} names several raters, so --rater cannot be used.")
     for label in labels:
@@ -88,7 +89,8 @@ def import_sheet(project: Project, path: Path, rater: str | None) -> int:
     if stale:
         log.warning(
             f"{len(stale):,} labels were given under another rule or answer. They are kept, but stale, and "
-            "do not count. `voirdire gold label --stale` offers those that were not given again."
+            "do not count. `voirdire gold label --stale` offers those that were not given again, and "
+            "`voirdire gold keep CRITERION` carries them over to a reworded rule that means the same."
         )
     return len(new)
 

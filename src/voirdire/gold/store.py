@@ -135,6 +135,22 @@ class GoldStore:
     def add_first_read(self, file: str, noted: object) -> None:
         self._db.execute("INSERT INTO gold_files VALUES (?, ?)", [file, json.dumps(noted)])
 
+    def wordings(self) -> dict[str, Any]:
+        """Each rule that labelled answers have had, as a row of the table `criteria`."""
+        return {key: json.loads(rule) for key, rule in self._db.execute("SELECT * FROM wordings")}
+
+    def add_wordings(self, rules: Mapping[str, Any]) -> None:
+        rows = [(key, json.dumps(rule)) for key, rule in rules.items()]
+        self._db.executemany("INSERT OR IGNORE INTO wordings VALUES (?, ?)", rows)
+
+    def kept(self) -> set[tuple[CardVersion, str]]:
+        """Versions of cards, each with the content of a later card that its labels hold for."""
+        return {(CardVersion(*row[:4]), row[4]) for row in self._db.execute("SELECT * FROM kept")}
+
+    def add_kept(self, kept: Iterable[tuple[CardVersion, str]]) -> None:
+        rows = [(*version, content) for version, content in kept]
+        self._db.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?, ?, ?, datetime())", rows)
+
 
 @contextmanager
 def open_gold(path: Path) -> Iterator[GoldStore]:

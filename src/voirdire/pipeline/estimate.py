@@ -1,16 +1,19 @@
 """`run --dry-run`: what a run would ask and cost."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from voirdire.calls.replies import CHARACTERS_A_TOKEN, Usage
 from voirdire.judging.caller import Caller, models_in
-from voirdire.judging.judgments import cells_of, questions_of
+from voirdire.judging.judgments import Cell, CellFilter, cells_of, questions_of
 from voirdire.pipeline.inputs import Inputs, read_inputs
 from voirdire.pipeline.judge import assignments
 from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Assignment
+from voirdire.providers.pool import JudgePool
 
 _REPLY_TOKENS = 120
+Work = tuple[list[Cell], CellFilter | None]
 
 
 @dataclass
@@ -30,20 +33,26 @@ def estimate(run: Run) -> list[CostEstimate]:
         jobs = assignments(run, inputs, name)
         total = CostEstimate(name, sum(job.size for job in jobs))
         if caller := run.pool.caller(name):
-            _count(run, inputs, caller, [job for job in jobs if not job.file.exists()], total)
+            left = (_cells(run, inputs, job) for job in jobs if not job.file.exists())
+            count_calls(run.pool, caller, left, total, set())
         found.append(total)
     return found
 
 
-def _count(run: Run, inputs: Inputs, caller: Caller, left: list[Assignment], total: CostEstimate) -> None:
-    pool, seen = run.pool, set[bytes]()
+def _cells(run: Run, inputs: Inputs, assignment: Assignment) -> Work:
+    samples = inputs.samples.rows(assignment.shard.start, assignment.shard.length)
+    return cells_of(samples, run.rubric.rules_for, checks=False), assignment.selection
+
+
+def count_calls(
+    pool: JudgePool, caller: Caller, left: Iterable[Work], total: CostEstimate, seen: set[bytes]
+) -> None:
+    """Adds to `total` the calls that are neither in the journal nor among the keys `seen`."""
     spent = pool.journal.spent(pool.dispatcher.states[caller.name].identity)
     reply = round(spent.output_tokens / spent.calls) if spent.output_tokens else _REPLY_TOKENS
     reply = 1 if caller.prompter.one_token else reply
-    for assignment in left:
-        samples = inputs.samples.rows(assignment.shard.start, assignment.shard.length)
-        cells = cells_of(samples, run.rubric.rules_for, checks=False)
-        plans = (questions_of(cell, caller, assignment.selection) for cell in cells)
+    for cells, selection in left:
+        plans = (questions_of(cell, caller, selection) for cell in cells)
         jobs = caller.jobs([question for plan in plans if isinstance(plan, list) for question in plan])
         new = {job.request.key: job for job in jobs if job.outcome is None and job.request.key not in seen}
         seen.update(new)

@@ -105,18 +105,27 @@ def grids(whole: Grid, rule_of_row: Ints, rules: Sequence[Rule]) -> Iterator[Gri
                 yield _pooled(whole, rule.id, "criterion", [rule], rows)
 
 
-def _pooled(whole: Grid, name: str, scope: str, members: list[Rule], rows: dict[Rule, Ints]) -> Grid:
-    """Rules with different levels are pooled as passes and failures."""
+def pooled_codes(members: list[Rule]) -> tuple[Sequence[Level], dict[Rule, dict[str, int]]]:
+    """Common levels, and the code of each rule's values. Unlike rules are pooled as passes and failures."""
     first = members[0]
     alike = len({tuple((v.value, v.passes) for v in rule.scale.levels) for rule in members}) == 1
-    levels = sorted(first.scale.levels, key=lambda level: -level.score) if alike else list(_PASS_OR_FAIL)
+    levels = sorted(first.scale.levels, key=lambda level: -level.score) if alike else _PASS_OR_FAIL
     values = [level.value for level in levels]
+    return levels, {
+        rule: {v.value: values.index(v.value) if alike else int(not v.passes) for v in rule.scale.levels}
+        for rule in members
+    }
+
+
+def _pooled(whole: Grid, name: str, scope: str, members: list[Rule], rows: dict[Rule, Ints]) -> Grid:
+    levels, codes = pooled_codes(members)
     grid = whole.where(np.concatenate([rows[rule] for rule in members]))
     recoded = []
     for rule in members:
-        own = [values.index(v.value) if alike else int(not v.passes) for v in rule.scale.levels]
+        own = codes[rule].values()
         recoded.append(np.array([*own, *reversed(NO_LEVEL)], np.int8)[whole.codes[rows[rule]]])
-    ordered = alike and first.kind == "scale" and len({level.score for level in levels}) > 1
+    alike = levels is not _PASS_OR_FAIL
+    ordered = alike and members[0].kind == "scale" and len({level.score for level in levels}) > 1
     return replace(
         grid, name=name, scope=scope, levels=levels, ordered=ordered, codes=np.concatenate(recoded)
     )

@@ -9,12 +9,14 @@ import polars as pl
 from voirdire.files.columns import FIELDS, MESSAGES
 from voirdire.gold.collect import Gold
 from voirdire.results.calibrate import calibrate
+from voirdire.results.held_out import set_aside
 from voirdire.rubric.carried import COLUMN_NAMES
 from voirdire.rubric.rule import Rule
 from voirdire.settings.project import Project
 from voirdire.store.duck import FORMAT, Db, identifier, literal, make_room, script, select
 from voirdire.store.results import CRITERION_TAG, TAG_COLUMNS, slice_query
 from voirdire.store.snapshot import Draft, insert
+from voirdire.store.tuning import copy_tuning
 
 _MOST_SLICE_VALUES, _MOST_SLICES = 50, 20
 
@@ -43,6 +45,9 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     for table, rows in basis.tables.items():
         insert(db, table, rows)
     insert(db, "routes", basis.routes)
+    set_aside(db, basis.gold, basis.samples, basis.rules, basis.tables, project.out.tuning)
+    if project.out.tuning.exists():
+        copy_tuning(project.out.tuning, db, "INSERT INTO tuning BY NAME")
     insert(db, "gold", [asdict(label) for label in basis.gold.labels])
     insert(db, "gold_reach", [{"sample_id": sample_id} for sample_id in basis.gold.reach])
     make_room(db, basis.samples)

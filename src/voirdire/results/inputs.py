@@ -38,6 +38,7 @@ def refuse_to_replace(file: Path, out: Output, project: Project | None) -> None:
     kept = [folder for folder in around if all((folder / name).exists() for name in _OF_A_RELEASE)]
     for each in (out, *map(Output, noted), *(p.out for p in projects)):
         kept += each.results, each.report, each.journal, each.gold, each.pins, each.snapshots, each.releases
+        kept.append(each.tuning)
     for stored in kept:
         if file.resolve().is_relative_to(stored.resolve()):
             raise InputError(f"{file} would change {stored}, which voirdire keeps. Write to another name.")

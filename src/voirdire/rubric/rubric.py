@@ -86,6 +86,17 @@ class Rubric:
     def rules_for(self, task: str) -> list[Rule]:
         return self._by_task.get(task) or self._by_task[None]
 
+    def rules_named(self, names: Collection[str]) -> list[Rule]:
+        """Those of these criteria. A name is a criterion's id, one fact's, or `task/id`."""
+        known: dict[str, list[Rule]] = {}
+        for rule in self.rules:
+            whole = rule.criterion.rpartition(".")[0] if rule.fact else rule.criterion
+            for name in dict.fromkeys((rule.id, rule.criterion, whole)):
+                known.setdefault(name, []).append(rule)
+        for name in sorted(set(names) - known.keys()):
+            raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
+        return [rule for name in names for rule in known[name]]
+
     def is_pairwise(self, rules: Sequence[Rule]) -> bool:
         return self._has_pairwise and any(rule.pairwise for rule in rules)
 

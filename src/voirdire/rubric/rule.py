@@ -18,6 +18,7 @@ Kind = Literal["binary", "facts", "scale", "pairwise", "check", "recorded"]
 UnitName = Literal["answer", "sentence", "pair", "conversation", "turn"]
 
 _NOTHING = ("", "[]", "{}")
+_LONG_PASSAGE = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,12 @@ class Rule:
         values = values_of(sample, self.fills) if self.check else _inlined(sample, self.fills)
         return replace(_filled(self, values), fills=(), filled=True)
 
+    def example_from(self, answer: str | None) -> str | None:
+        """The first of its examples that is this answer, or a long passage of it."""
+        whole = _bare(answer or "") if self.examples else ""
+        examples = (_bare(fill(example.answer, {})) for example in self.examples)
+        return next((x for x in examples if x == whole or (len(x) >= _LONG_PASSAGE and x in whole)), None)
+
     def needs_quote(self, value: str) -> bool:
         return self.evidence == "always" or self.evidence == f"when_{value}"
 
@@ -214,6 +221,11 @@ def _filled(rule: Rule, values: Mapping[str, str]) -> Rule:
         check=rule.check and filled_check(rule.check, values),
         text=told(rule.text),
     )
+
+
+def _bare(text: str) -> str:
+    """Without what copying changes: case, spacing, and dots at the ends."""
+    return " ".join(text.replace("\u200b", "").casefold().split()).strip(" .…")
 
 
 def _inlined(sample: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from voirdire.rubric.criterion import Example
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.scale import Level, Scale
 
@@ -29,6 +30,7 @@ def criteria_rows(rules: list[Rule]) -> list[dict[str, Any]]:
             "scope": rule.scope,
             "position": position,
             "levels": [asdict(level) for level in rule.scale.levels],
+            "examples": [example.model_dump() for example in rule.examples],
         }
         for position, rule in enumerate(rules)
     ]
@@ -51,6 +53,7 @@ def stored_rules(rows: list[dict[str, Any]]) -> list[Rule]:
             show=tuple(row["shows"]),
             quote_from=row["quote_from"],
             scope=row.get("scope") or "answer",
+            examples=[Example(**example) for example in row.get("examples") or ()],
             text=row["rule_text"],
             fills=tuple(row.get("fills") or ()),
             needs=tuple(row.get("needs") or ()),

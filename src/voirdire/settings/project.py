@@ -34,6 +34,9 @@ def _rubric(given: Any) -> Any:
     return str(given) if isinstance(given, Path) else given
 
 
+RubricSetting = Annotated[Text | dict[str, Any] | None, BeforeValidator(_rubric)]
+
+
 class GoldFile(Strict):
     path: Location
     rater: Many[Text] = []
@@ -45,7 +48,7 @@ class Project(Strict):
     samples: Many[Location] = Field(min_length=1)
     columns: dict[str, Text | None] = {}
     encoding: Annotated[Text, AfterValidator(known_encoding)] | None = None
-    rubric: Annotated[Text | dict[str, Any] | None, BeforeValidator(_rubric)] = None
+    rubric: RubricSetting = None
     tasks: Location | None = None
     prompts: Location | None = None
     judges: dict[Text, AnyJudge] = {}

@@ -33,6 +33,10 @@ class Output:
         return self.folder / "gold.sqlite"
 
     @property
+    def tuning(self) -> Path:
+        return self.folder / "tuning.sqlite"
+
+    @property
     def pins(self) -> Path:
         return self.folder / "weights.json"
 

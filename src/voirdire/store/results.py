@@ -11,6 +11,8 @@ import duckdb
 
 from voirdire.errors import InputError, VoirdireError, nearest
 from voirdire.store.duck import FORMAT, Db, first_cell, frame, identifier, in_memory, literal, script, select
+from voirdire.store.output import Output
+from voirdire.store.tuning import copy_tuning
 from voirdire.store.upgrade import upgrade
 
 if TYPE_CHECKING:
@@ -44,12 +46,19 @@ def attach(db: Db, path: Path, name: str) -> int:
 class Results:
     """One snapshot. A later run does not change what this object sees."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, or_tuning: bool = False) -> None:
+        """With `or_tuning`, a project that was tuned but never run has empty tables beside `tuning`."""
         given = Path(path)
         self.path = given / "results.duckdb" if given.is_dir() or not given.suffix else given
         self.file = self.path.resolve()
         self._db = in_memory()
-        if attach(self._db, self.path, "results") < FORMAT:
+        tuning = Output(self.path.parent).tuning
+        self._tuned = tuning.exists()
+        if self._tuned:  # a tune publishes nothing, so its rows may be newer than the snapshot's
+            copy_tuning(tuning, self._db, "CREATE TABLE latest_tuning AS")
+        if self._tuned and or_tuning and not self.path.exists():
+            self._db.execute(f"ATTACH ':memory:' AS results; USE results; {script('tables')}")
+        elif attach(self._db, self.path, "results") < FORMAT:
             self._db.execute("DETACH results")
             attach(self._db, self.file, "stored")
             upgrade(self._db, "stored", "results")
@@ -65,7 +74,8 @@ class Results:
 
     def cursor(self) -> Db:
         """A connection for one thread."""
-        return self._db.cursor().execute("USE results")
+        latest = "CREATE TEMP VIEW tuning AS FROM memory.latest_tuning; " if self._tuned else ""
+        return self._db.cursor().execute(f"{latest}USE results")
 
     def rows(self, query: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
         with self.cursor() as db:

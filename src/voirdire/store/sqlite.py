@@ -8,7 +8,7 @@ from pathlib import Path
 from voirdire.errors import InputError, VoirdireError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_FIRST_TABLE = {"journal": "tries", "gold": "draws"}
+_FIRST_TABLE = {"journal": "tries", "gold": "draws", "tuning": "parts"}
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def explained(path: Path) -> Iterator[None]:
         raise VoirdireError(f"{path}: {error}. {cure}.") from None
 
 
-def open_migrated(path: Path, kind: str, synchronous: str) -> sqlite3.Connection:
+def open_migrated(path: Path, kind: str, synchronous: str, journal: str = "WAL") -> sqlite3.Connection:
     steps = sorted(_MIGRATIONS.glob(f"{kind}-*.sql"))
     path.parent.mkdir(parents=True, exist_ok=True)
     with explained(path):
@@ -38,7 +38,7 @@ def open_migrated(path: Path, kind: str, synchronous: str) -> sqlite3.Connection
         if tables and (not version or _FIRST_TABLE[kind] not in tables):
             db.close()
             raise InputError(f"{path} was not written by voirdire. Move it, or choose another output folder.")
-        db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous}")
+        db.executescript(f"PRAGMA journal_mode = {journal}; PRAGMA synchronous = {synchronous}")
         for number, step in enumerate(steps[version:], version + 1):
             script = step.read_text("utf-8")
             db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")

@@ -9,8 +9,10 @@ from voirdire.pages import listings, standings
 from voirdire.pages.answer_details import answer_details
 from voirdire.pages.paging import page_of
 from voirdire.pages.trust import measured_criteria, trust
+from voirdire.pages.tuning import tune_page
 from voirdire.results.conclusions import conclusions_of
 from voirdire.results.text_tables import model_tables
+from voirdire.store.output import Output
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
 
@@ -22,6 +24,7 @@ _TABS = {
     "/unrated": "Unrated",
     "/judges": "Judges",
     "/rubric": "Rubric",
+    "/tuning": "Tuning",
 }
 Chosen = Annotated[listings.Filters, Query()]
 
@@ -97,5 +100,10 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
     @pages.get("/rubric")
     def rubric(request: Request, page: int = 1) -> Response:
         return show(request, "rubric.html", page=page_of(latest(), "FROM criteria", "position", number=page))
+
+    @pages.get("/tuning")
+    def tuning(request: Request, number: int = 0, variant: str = "", page: int = 1) -> Response:
+        tune = tune_page(Output(results_file.parent).tuning, number, variant, page)
+        return show(request, "tuning.html", tune=tune)
 
     return application(pages, access, _TABS)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from voirdire.errors import listed
+from voirdire.gold.collect import STALE_CURE
 from voirdire.ratings.validation import FITS, ITERATING, NOTHING, TOO_FEW, fit_sentence
 from voirdire.results.conclusions.conclusion import (
     MOST_OF_A_KIND,
@@ -87,9 +88,7 @@ def _labels(db: Db) -> Iterator[Conclusion]:
     stale, after_reveal = db.execute(query).fetchall()[0]
     if stale:
         text = f"Left out as stale, since the rule or the answer changed: {counted(stale, 'label')}."
-        yield Conclusion(
-            TRUST, WARNING, "stale", text, advice="Label those again: voirdire gold label --stale."
-        )
+        yield Conclusion(TRUST, WARNING, "stale", text, advice=f"Some labels are stale. {STALE_CURE}")
     for row in select(db, "FROM corrected WHERE model = 'all' AND left_open > 0"):
         text = (
             f"Drawn, but skipped, marked unsure or stale: {counted(row['left_open'], 'answer')}. Those may "

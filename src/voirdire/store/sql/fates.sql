@@ -1,7 +1,7 @@
 -- A sample passes if it passes every criterion that counts. `faulty` is what its labels say.
 WITH labelled AS (
     SELECT sample_id, rule, avg(passed::INTEGER) AS approval, max(weight) AS weight
-    FROM gold WHERE NOT stale AND value IS NOT NULL GROUP BY ALL
+    FROM gold WHERE NOT stale AND value IS NOT NULL AND set_aside IS NULL GROUP BY ALL
 ), counted AS (
     SELECT sample_id, c.criterion, c.position, c.type, v.passed, v.value, v.reason, approval, l.weight
     FROM (

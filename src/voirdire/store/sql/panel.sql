@@ -41,14 +41,18 @@ FROM by_vote GROUP BY s, r, checked;
 CREATE TEMP TABLE panel AS FROM panel_without('');
 
 -- Several labellers: the value that more than half of them gave, and the mean of their scores.
-CREATE TEMP TABLE labels AS
-SELECT s, r, rater, level, g.score, passed, weight, source
+CREATE TEMP TABLE all_labels AS
+SELECT s, r, rater, level, g.score, passed, weight, source, set_aside
 FROM gold g JOIN keys USING (sample_id) JOIN levels USING (rule, value) WHERE NOT stale;
 
-CREATE TEMP TABLE consensus AS
+CREATE TEMP MACRO consensus_of(given) AS TABLE
 SELECT s, r, CASE WHEN max(n) * 2 > sum(n) THEN arg_max(level, n) END AS level, sum(total) / sum(n) AS score,
        CASE sign(sum(passes) * 2 - sum(n)) WHEN 1 THEN true WHEN -1 THEN false END AS passed, max(weight) AS weight
 FROM (
     SELECT s, r, level, count(*) AS n, sum(score) AS total, count(*) FILTER (passed) AS passes, max(weight) AS weight
-    FROM labels GROUP BY ALL
+    FROM query_table(given) GROUP BY ALL
 ) GROUP BY s, r;
+
+-- A label that is set aside says nothing about the judges, but still decides where a cascade asks a human.
+CREATE TEMP TABLE labels AS FROM all_labels WHERE set_aside IS NULL;
+CREATE TEMP TABLE consensus AS FROM consensus_of('labels');

@@ -6,7 +6,7 @@ FROM (
            coalesce(v.passed, h.passed) AS passed, if(judge = 'human', 'human', 'cascade: ' || judge) AS decided_by
     FROM routes JOIN keys k USING (sample_id) JOIN criteria c USING (rule) LEFT JOIN judges g USING (judge)
     LEFT JOIN votes v ON (v.s, v.r, v.j) = (k.s, c.position, g.position)
-    LEFT JOIN consensus h ON judge = 'human' AND h.s = k.s AND h.r = c.position
+    LEFT JOIN consensus_of('all_labels') h ON judge = 'human' AND h.s = k.s AND h.r = c.position
 ) d WHERE panel.s = d.s AND panel.r = d.r;
 
 UPDATE cascade SET decided = (SELECT count(level) FROM panel WHERE decided_by = 'human') WHERE judge = 'human';

@@ -6,7 +6,7 @@ CREATE TABLE criteria (
     must_pass BOOLEAN, rule_text VARCHAR, rule_hash VARCHAR, fingerprint VARCHAR, shows VARCHAR[],
     fills VARCHAR[], needs VARCHAR[], quote_from VARCHAR, scope VARCHAR, position INTEGER,
     levels STRUCT(value VARCHAR, score DOUBLE, passes BOOLEAN, means VARCHAR)[],
-    penalty BOOLEAN, tags VARCHAR[]
+    penalty BOOLEAN, tags VARCHAR[], examples STRUCT(answer VARCHAR, verdict VARCHAR, why VARCHAR)[]
 );
 CREATE TABLE judges (
     judge VARCHAR, provider VARCHAR, model VARCHAR, family VARCHAR, panel BOOLEAN, identity VARCHAR,
@@ -23,7 +23,13 @@ CREATE TABLE runs (
 CREATE TABLE gold (
     sample_id VARCHAR, rule VARCHAR, criterion VARCHAR, rater VARCHAR, value VARCHAR, score DOUBLE,
     passed BOOLEAN, weight DOUBLE, source VARCHAR, stratum VARCHAR, stale BOOLEAN,
-    after_reveal BOOLEAN, note VARCHAR, rule_hash VARCHAR
+    after_reveal BOOLEAN, note VARCHAR, rule_hash VARCHAR, kept BOOLEAN, set_aside VARCHAR
+);
+CREATE TABLE tuning (
+    tune BIGINT, started TIMESTAMP, variant VARCHAR, judge VARCHAR, part VARCHAR, against VARCHAR,
+    n BIGINT, tasks BIGINT, unrated BIGINT, weighted BOOLEAN, accuracy DOUBLE, kappa DOUBLE, gain DOUBLE,
+    gain_low DOUBLE, gain_high DOUBLE, fixed BIGINT, broken BIGINT, tried BIGINT, finding VARCHAR,
+    calls BIGINT, cost DOUBLE, labelled_by VARCHAR
 );
 CREATE TABLE gold_reach (sample_id VARCHAR);
 CREATE TABLE gold_skipped (sample_id VARCHAR);

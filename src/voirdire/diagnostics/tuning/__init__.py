@@ -1,0 +1,1 @@
+"""`tune`: trying other rubrics, judges and prompts on the labelled answers."""

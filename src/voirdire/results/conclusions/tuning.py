@@ -1,0 +1,83 @@
+"""What a tune found, and which labels the validation rests on afterwards."""
+
+from collections.abc import Iterator, Sequence
+
+from voirdire.errors import listed
+from voirdire.results.conclusions.conclusion import NOTE, TRUST, Conclusion
+from voirdire.row import Row
+from voirdire.store.duck import Db, first_cell, select
+from voirdire.store.tuning import CURRENT, DEV, TEST
+from voirdire.wording import counted
+
+FINDINGS = BETTER, WORSE, UNCLEAR, MIXED, TOO_FEW = (
+    "better",
+    "worse",
+    "no clear difference",
+    "mixed",
+    "too few tasks",
+)
+_WHY_SET_ASIDE = {
+    "tuning": "tuned on before the rule or the judges changed",
+    "example": "examples in the rule",
+}
+
+
+def conclusions(db: Db) -> Iterator[Conclusion]:
+    if kept := select(db, "SELECT criterion, count(*) AS n FROM gold WHERE kept GROUP BY ALL ORDER BY 1"):
+        labels, names = counted(sum(row["n"] for row in kept), "label"), [row["criterion"] for row in kept]
+        text = (
+            f"Given under an earlier wording of {listed(names)}, and carried over with gold keep: {labels}."
+        )
+        yield Conclusion(TRUST, NOTE, "kept", text)
+    query = "SELECT set_aside, count(*) FROM gold WHERE set_aside IS NOT NULL GROUP BY ALL ORDER BY 1 DESC"
+    if aside := dict(db.execute(query).fetchall()):
+        left = first_cell(db, "SELECT count(value) FROM gold WHERE set_aside IS NULL AND NOT stale")
+        why = "; ".join(f"{counted(n, 'label')} ({_WHY_SET_ASIDE[kind]})" for kind, n in aside.items())
+        text = (
+            f"Validation and corrected scores rest on {counted(left, 'held-out label')}. "
+            f"Set aside, since they would flatter the judges: {why}."
+        )
+        if "tuning" in aside and (tried := first_cell(db, "SELECT max(tried) FROM tuning") or 0) > 1:
+            text += (
+                f" Tuning made {tried:,} comparisons on the test labels. If you picked the best of them, "
+                "its figures can still be a little high."
+            )
+        yield Conclusion(TRUST, NOTE, "set_aside", text)
+
+
+def points(row: Row) -> str:
+    """A row's gain in percentage points, with its interval."""
+    if row["gain"] is None:
+        return "-"
+    gain, low, high = (f"{row[name] * 100:+.1f}" for name in ("gain", "gain_low", "gain_high"))
+    return f"{gain} ({low} to {high})"
+
+
+def findings(rows: Sequence[Row]) -> list[str]:
+    """The sentences about one tune's rows of the table `tuning`."""
+    tested = [row for row in rows if row["part"] == TEST and row["variant"] != CURRENT]
+    source = ["The labels are model-labelled."] if rows[0]["labelled_by"] == "model" else []
+    if not tested:
+        return source
+    said = [_finding(row) for row in tested if row["finding"] in (BETTER, WORSE, MIXED)]
+    if not any(row["finding"] == BETTER for row in tested):
+        said.insert(0, "No variant is shown to be better on the test labels.")
+    if few := [row["tasks"] for row in tested if row["finding"] == TOO_FEW]:
+        said.append(
+            f"The test labels come from {counted(max(few), 'task')}, too few to show any gain. "
+            "Label answers to more tasks."
+        )
+    if (tried := tested[0]["tried"]) > 1:
+        said.append(f"The {TEST} intervals allow for the {tried:,} comparisons that were made so far.")
+    return [*said, f"The {DEV} figures are for finding ideas, and prove nothing.", *source]
+
+
+def _finding(row: Row) -> str:
+    who = "the panel" if row["judge"] == "panel" else row["judge"]
+    than = f", beside the current {row['against']}" if row["against"] != row["judge"] else ""
+    figures = f"Its gain is {points(row)} points on {counted(row['n'], 'test label')}"
+    if row["unrated"]:
+        figures += f", with {row['unrated']:,} unrated counted as wrong"
+    if row["finding"] == MIXED:
+        return f"{row['variant']} is mixed for {who}. {figures}, but its kappa does not follow."
+    return f"{row['variant']} is {row['finding']} for {who}{than}. {figures}."
