@@ -13,8 +13,8 @@ from voirdire.settings.project import Project
 @contextmanager
 def secret_keys(project: Project) -> Iterator[None]:
     """Where a judge's variable is not set, `OPENAI_API_KEY` say, the block `openai-api-key` fills it."""
-    wanted = {judge.key_variable for judge in project.judges.values()}
-    missing = [variable for variable in wanted if variable and not os.environ.get(variable)]
+    wanted = {variable for judge in project.judges.values() for variable in judge.secret_variables()}
+    missing = [variable for variable in wanted if not os.environ.get(variable)]
     try:
         for variable in missing:
             with suppress(ValueError):  # there is no such block

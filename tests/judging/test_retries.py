@@ -69,6 +69,13 @@ def test_a_judge_that_only_babbles_is_given_up():
     assert len(server.calls) < 300
 
 
+@pytest.mark.parametrize(("answered", "stopped"), [(1000, "gave_up"), (20, "gave_up"), (3, None)])
+def test_a_judge_that_refuses_nearly_everything_is_given_up(answered, stopped):
+    server = Server(lambda sample, _: Reply(None, "refusal") if (sample + 1) % answered else None)
+    assert judge(server, 600).stopped == stopped
+    assert len(server.calls) < 80 if stopped else len(server.calls) == 600
+
+
 @pytest.mark.parametrize("bad", [range(30), range(500, 540), range(988, 1000), range(0, 1000, 10)], ids=str)
 def test_samples_that_always_fail_do_not_stop_the_judge(bad):
     run = judge(Server(lambda sample, _: http_error(503) if sample in bad else None), 1000)

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.simulator import evidence
 from tests.mock import PLAIN, PROVIDERS, project, serving, tried
 from tests.support import score, write_project
-from voirdire.calls.replies import Trouble
+from voirdire.calls.replies import Trouble, Usage
 from voirdire.errors import InputError
 from voirdire.guard import free_port
 from voirdire.providers.http.failures import classify
@@ -29,6 +29,14 @@ FATAL, SAMPLE, PASSING = Trouble.FATAL, Trouble.SAMPLE, Trouble.PASSING
         (429, '{"error": {"code": "project_spend_limit_exceeded"}}', FATAL, "billing"),
         (400, "Your credit balance is too low", FATAL, "billing"),
         (400, "You have reached your specified API usage limits", FATAL, "billing"),
+        (400, "You have reached your specified workspace API usage limits.", FATAL, "billing"),
+        (429, '{"details": {"error_code": "enforced_spend_limit_reached"}}', FATAL, "billing"),
+        (400, '{"error": {"type": "budget_exceeded"}}', FATAL, "billing"),
+        (400, "The input (9 tokens) is longer than the model's context length (8)", SAMPLE, "too_long"),
+        (400, "the prompt is longer than the context length currently available", SAMPLE, "too_long"),
+        (400, "The input token count (9) exceeds the maximum number of tokens", SAMPLE, "too_long"),
+        (400, "Input is too long for requested model.", SAMPLE, "too_long"),
+        (403, "m requires moderation on OpenAI. Your input was flagged", SAMPLE, "refusal"),
         (404, "", FATAL, "model"),
         (400, "The model `x` does not exist", FATAL, "model"),
         (400, "Unsupported value: 'temperature'", FATAL, "parameter"),
@@ -163,6 +171,29 @@ def test_anthropic_is_told_to_cache_only_what_is_read_again(tmp_path, mock):
         tmp_path / "two", mock.judge("anthropic"), SOURCED, [*PLAIN, PLAIN[0] | {"id": "b", "ask": "Polite?"}]
     )
     assert marks() == {0: [True, True, False], 1: [True, True, False], 2: [False, True, False]}
+
+
+def test_nothing_is_marked_for_a_call_with_another_schema(tmp_path, mock):
+    mock.reply = lambda call: call.verdict("1" if "How good" in call.text else True)
+    graded = {"id": "b", "ask": "How good?", "levels": [1, 2], "evidence": "never"}
+    tried(tmp_path, mock.judge("anthropic"), SOURCED[:1], [*PLAIN, graded])
+    one, other = (call.body for call in mock.calls)
+    marked = ["cache_control" in str(body["messages"]) for body in (one, other)]
+    assert marked == [one["output_config"] == other["output_config"]] * 2
+
+
+@pytest.mark.parametrize("model", ["gpt-5.6-luna", "gpt-6-luna"])
+def test_newer_gpts_get_marks_and_charge_for_writing(tmp_path, mock, model):
+    judge = mock.judge("openai", model, price={"input": 4, "output": 0})
+    tried(tmp_path, judge, SOURCED)
+    marks = {
+        c.sample: ["prompt_cache_breakpoint" in b for b in c.body["messages"][1]["content"]]
+        for c in mock.calls
+    }
+    assert marks == {0: [True, False, False], 1: [True, False, False], 2: [False, False, False]}
+    assert mock.calls[0].body["prompt_cache_options"] == {"mode": "explicit"}
+    prices = load_project(tmp_path).judges["j"].prices()
+    assert prices.cost(Usage(10**6, cache_write=10**6)) == 5
 
 
 def test_openais_cache_key_follows_the_source(tmp_path, mock):

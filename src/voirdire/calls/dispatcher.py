@@ -13,6 +13,7 @@ from voirdire.calls.breaker import Breaker
 from voirdire.calls.journal import Entry, Journal, Spending
 from voirdire.calls.money import Budget
 from voirdire.calls.pacing import Pace
+from voirdire.calls.refusals import Refusals
 from voirdire.calls.replies import TOO_LARGE, WORKER_LOST, Failure, Reply, Trouble, Usage
 from voirdire.calls.served_model import ServedModel
 
@@ -60,6 +61,7 @@ class JudgeState:
     breaker: Breaker | None
     served: ServedModel | None = None
     spent: Spending = field(default_factory=Spending)
+    refusals: Refusals = field(default_factory=Refusals)
     stopped: Failure | None = None
     calls: dict[float, Ticket] = field(default_factory=dict)
     """The calls that are still out, by when they began."""
@@ -178,6 +180,8 @@ class Dispatcher:
             and state.served
             and (why := state.served.hear(report.entry.model))
         ):
+            self.stop(ticket.judge, why)
+        if not report.known_bad and (why := state.refusals.hear(report.entry, report.sample_id)):
             self.stop(ticket.judge, why)
         return cause == WORKER_LOST or self._weigh(state, ticket, report, now)
 

@@ -1,6 +1,7 @@
 """What calls cost, in US dollars."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pydantic import Field
@@ -26,18 +27,34 @@ class Prices:
     price: Price | None = None
     vendor: str | None = None
     """As genai-prices names it. That library fetches nothing."""
-    model: str = ""
+    models: tuple[str, ...] = ()
+    """The model's names. The first that has a list price counts."""
     cache_write: float = 1.0
     """What a token that is written to the cache costs, as a multiple of `price.input`."""
     share: float = 1.0
     """The part of the price that is charged."""
+    address: str | None = None
+    """Where genai-prices knows this host, its list counts, and not the vendor's."""
 
     def __post_init__(self) -> None:
-        self.known = bool(self.price or self.vendor)
-        try:
-            self.cost(Usage())
-        except LookupError:
-            self.known = False
+        self._listed = None if self.price else self._find_listed()
+        self.known = bool(self.price or self._listed)
+
+    def _find_listed(self) -> tuple[str, str] | None:
+        """The seller and the model, as genai-prices names them."""
+        if not (self.vendor or self.address):
+            return None
+        from genai_prices.data_snapshot import get_snapshot
+
+        seller, lists = self.vendor, get_snapshot()
+        if self.address:
+            with suppress(LookupError):
+                seller = lists.find_provider(None, None, self.address).id
+        for model in self.models if seller else ():
+            for name in (model, model.removeprefix(f"{seller}/")):  # as gateways spell it
+                with suppress(LookupError):
+                    return lists.find_provider_model(name, None, seller, None)[0].id, name
+        return None
 
     def cost(self, usage: Usage) -> float | None:
         if not self.known:
@@ -59,7 +76,9 @@ class Prices:
             cache_read_tokens=usage.cache_read,
             cache_write_tokens=usage.cache_write,
         )
-        found = genai_prices.calc_price(counted, self.model, provider_id=self.vendor)
+        assert self._listed
+        seller, model = self._listed
+        found = genai_prices.calc_price(counted, model, provider_id=seller)
         return self.share * float(found.total_price)
 
     def at_most(self, texts: Iterable[str], max_tokens: int | None) -> float:

@@ -119,8 +119,9 @@ def _judge(
     if (stop := pool.dispatcher.states[name].stopped) and stop.cause == OTHER_MODEL:
         yield Finding(name, "model", False, stop.detail)
         return
-    yield Finding(name, "model", *_model(pool.setups[name].judge, replies[0].model))
-    yield Finding(name, "schema", *_obedience(replies, rows, caller.prompter.one_token))
+    judge = pool.setups[name].judge
+    yield Finding(name, "model", *_model(judge, replies[0].model))
+    yield Finding(name, "schema", *_obedience(replies, rows, judge))
     if all(row["status"] == "rated" for row in rows):
         wrong = [
             f"it says {row['value']} for {_ANSWERS[row['sample_id']]!r}"
@@ -135,15 +136,24 @@ def _model(judge: ModelJudge, served: str | None) -> tuple[bool | None, str]:
         return True, f"{judge.model}, and it names no other"
     if any(same_model(name, served) for name in (judge.model, *judge.answers_as)):
         return True, served
+    if judge.renames_models and not judge.answers_as:
+        return None, f"{judge.model} is served by {served}. If that is right, name it in `answers_as`"
     detail = f"asked for {judge.model}, but {served} answers. Check `model`"
     return None if related(judge.model, served) else False, detail
 
 
-def _obedience(replies: list[Reply], rows: list[dict[str, str]], one_token: bool) -> tuple[bool | None, str]:
+def _obedience(
+    replies: list[Reply], rows: list[dict[str, str]], judge: ModelJudge
+) -> tuple[bool | None, str]:
+    one_token = judge.one_token or judge.in_process
     unrated = [row for row in rows if row["status"] != "rated"]
     repairs = [row["repaired"] for row in rows if row["repaired"]]
     if "in the reasoning field" in repairs:
-        return False, "the verdict lands in the reasoning field. Check the server's --reasoning-parser"
+        found = "the verdict lands in the reasoning field"
+        if judge.hosted:
+            return None, f"{found}, and is read from there"
+        cure = "In LM Studio, turn the model's thinking off. In vLLM, check --reasoning-parser"
+        return False, f"{found}. {cure}"
     if unrated and unrated[0]["cause"] == "truncated":
         return False, f"{unrated[0]['reason']}. Raise `params: {{max_tokens: ...}}`, or turn thinking off"
     if unrated and unrated[0]["cause"] != "parse":
@@ -152,7 +162,7 @@ def _obedience(replies: list[Reply], rows: list[dict[str, str]], one_token: bool
     if unrated or repairs or loose:
         detail = unrated[0]["reason"] if unrated else next(iter(repairs), "a reply is not the bare object")
         cure = "Name the server's `engine`" if one_token else "The server may ignore response_format"
-        return False, f"{detail}. {cure}"
+        return None if judge.hosted and not unrated else False, f"{detail}. {cure}"
     if any(reply.finish == "length" for reply in replies) and not one_token:
         return None, "it obeys, but needed a higher token limit. Raise `params: {max_tokens: ...}`"
     return True, "it obeys"

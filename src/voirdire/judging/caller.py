@@ -31,6 +31,10 @@ def models_in(history: History) -> list[str]:
     return [model for model in dict.fromkeys(named) if model and isinstance(model, str)]
 
 
+def _has_thought(reply: Reply) -> bool:
+    return bool(reply.thinking) or "<think" in (reply.content or "")
+
+
 def _from_stranger(model: str) -> Unrated:
     return Unrated(OTHER_MODEL, "the reply came from another model than this judge's others", model)
 
@@ -49,6 +53,9 @@ class Caller:
     barred: Failure | None = None
     """Why the engine must not even be opened."""
     _opening: asyncio.Future[None] | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self._first_limit = self.engine.max_tokens
 
     def splits(self, rule: Rule) -> bool:
         return True
@@ -175,13 +182,11 @@ class Caller:
         request = job.request
         sample_id = request.question.sample.sample_id
         self._limit_tokens(request)
+        lowered = False
         try:
             reply, usage = await self.engine.send(request)
         except Failure as failure:
-            was_cut = job.tries and isinstance(job.outcome, Unrated) and job.outcome.cause == "truncated"
-            if was_cut and failure.cause in ("too_long", "rejected"):
-                failure.trouble, failure.cause = Trouble.SAMPLE, "truncated"
-                failure.detail = "the reply was cut off, and the server allows no higher token limit"
+            lowered = self._blame_limit(job, failure)
             job.outcome = Unrated(failure.cause, failure.detail, failure.said, missed=job.missed)
             report = CallReport(request.key, failure, sample_id, trouble=failure.trouble)
             report.detail, report.retry_after = failure.detail, failure.retry_after
@@ -193,15 +198,15 @@ class Caller:
             outcome = self._read(job, reply)
             if isinstance(outcome, Unrated):
                 report.trouble, report.detail = self._amend(request, outcome, usage.output), outcome.detail
+                request.thought_too_long |= outcome.cause == "truncated" and _has_thought(reply)
             elif self.engine.max_tokens and usage.output > self.engine.max_tokens:
                 self.engine.max_tokens = request.max_tokens  # this judge needs the room
         report.known_bad, job.failed_before = job.failed_before, True
         forgiven = self.dispatcher.settle(ticket, report)
         job.sent += 1
-        job.tries += not forgiven or report.trouble in _NO_USE_RETRYING
-        done = (
-            isinstance(job.outcome, Rated) or report.trouble in _NO_USE_RETRYING or job.tries > self.retries
-        )
+        hopeless = report.trouble in _NO_USE_RETRYING and not lowered
+        job.tries += hopeless or not (forgiven or lowered)
+        done = isinstance(job.outcome, Rated) or hopeless or job.tries > self.retries
         if done:
             queue.finished()
             tick(job.questions)
@@ -209,10 +214,27 @@ class Caller:
             return queue.heir(job) if done else job
         queue.tried(job)
         if not done:
-            backoff = 0 if report.usage else min(_LONGEST_BACKOFF, _FIRST_BACKOFF * 2 ** (job.tries - 1))
+            backoff = min(_LONGEST_BACKOFF, _FIRST_BACKOFF * 2 ** (job.tries - 1))
+            backoff = 0 if report.usage or lowered else backoff
             delay = report.retry_after + backoff * random.uniform(0.5, 1.5)
             queue.again(job, delay, last=report.trouble is Trouble.TIMEOUT)
         return None
+
+    def _blame_limit(self, job: Job, failure: Failure) -> bool:
+        """Some servers refuse a prompt and a token limit that do not fit together.
+
+        True if the limit was raised for other requests, and this one now has the first limit again.
+        """
+        if failure.cause not in ("too_long", "rejected"):
+            return False
+        if job.tries and isinstance(job.outcome, Unrated) and job.outcome.cause == "truncated":
+            failure.trouble, failure.cause = Trouble.SAMPLE, "truncated"
+            failure.detail = "the reply was cut off, and the server allows no higher token limit"
+        elif self._first_limit and (job.request.max_tokens or 0) > self._first_limit and not job.was_lowered:
+            failure.trouble, job.was_lowered = Trouble.SAMPLE, True
+            job.request.max_tokens = self._first_limit
+            return True
+        return False
 
     def _amend(self, request: Request, outcome: Unrated, tokens_used: int) -> Trouble | None:
         """Changes the request so that the next try can do better."""

@@ -21,6 +21,17 @@ class Request:
     key: bytes = b""
     shared: tuple[bool, bool] = (False, False)
     """Whether other requests have the same source, and the same answer too."""
+    cache_scope: bytes = b""
+    """Requests share a cached prefix only if they agree in this."""
+    thought_too_long: bool = False
+    """An earlier reply was cut off while the model was thinking."""
+
+    def blocks(self, mark: dict[str, Any]) -> list[dict[str, Any]]:
+        """The text after the instructions, with the `mark` on what another call will read from the cache."""
+        _, *shared, criterion = self.parts
+        marked = zip(shared, self.shared, strict=True)
+        blocks = [{"type": "text", "text": text, **(mark if again else {})} for text, again in marked if text]
+        return [*blocks, {"type": "text", "text": criterion + self.feedback}]
 
     def characters(self) -> int:
         return sum(map(len, self.parts)) + len(self.feedback)

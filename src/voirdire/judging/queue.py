@@ -24,6 +24,8 @@ class Job:
     tries: int = 0
     """The calls that count against `retries`."""
     failed_before: bool = False
+    was_lowered: bool = False
+    """Its token limit has been set back to the judge's first."""
     missed: str | None = None
     model: str | None = None
     """As named by the reply behind `outcome`."""
@@ -62,20 +64,21 @@ class CallQueue:
         self._afar = self._chained = False
         self._changed = asyncio.Event()
         self.unfinished = len(jobs)
-        by_source: dict[str, Job] = {}
-        by_answer: dict[tuple[str, ...], Job] = {}
-        uses = Counter(job.request.parts[1:n] for job in jobs for n in (2, 3))
+        by_source: dict[tuple[bytes, str], Job] = {}
+        by_answer: dict[tuple[bytes, str, str], Job] = {}
+        uses = Counter((job.request.cache_scope, *job.request.parts[1:n]) for job in jobs for n in (2, 3))
         firsts: list[Job] = []
         for job in jobs:
-            _, source, answer, *_ = job.request.parts
-            job.request.shared = uses[source,] > uses[source, answer], uses[source, answer] > 1
+            scope, (_, source, answer, *_) = job.request.cache_scope, job.request.parts
+            with_answer = uses[scope, source, answer]
+            job.request.shared = uses[scope, source] > with_answer, with_answer > 1
             waits = share_prefixes and len(answer) >= _WORTH_WAITING_FOR
-            leader = by_answer.setdefault((source, answer), job) if waits else job
+            leader = by_answer.setdefault((scope, source, answer), job) if waits else job
             (firsts.append if leader is job else leader.lead)(job)
         for job in firsts:
             source = job.request.parts[1]
             waits = share_prefixes and len(source) >= _WORTH_WAITING_FOR
-            leader = by_source.setdefault(source, job) if waits else job
+            leader = by_source.setdefault((job.request.cache_scope, source), job) if waits else job
             (self._leaders.append if leader is job else leader.lead)(job)
 
     @property

@@ -8,6 +8,7 @@ import orjson
 from voirdire.digest import digest
 from voirdire.files.text import read_text
 from voirdire.providers.pool import CHECK, JudgePool
+from voirdire.settings.secrets import without_secrets
 
 
 def judge_rows(pool: JudgePool) -> list[dict[str, Any]]:
@@ -47,5 +48,5 @@ def source_rows(pool: JudgePool) -> list[dict[str, Any]]:
         if setup.prompt:
             texts[f"prompts/judge-{number}.txt"] = f"{{# The prompt of {setup.name} #}}\n{setup.prompt}"
     if pool.project.path.exists():
-        texts["voirdire.yaml"] = read_text(pool.project.path)
+        texts["voirdire.yaml"] = without_secrets(read_text(pool.project.path))
     return [{"name": name, "text": text} for name, text in texts.items()]

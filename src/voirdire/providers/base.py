@@ -110,6 +110,8 @@ class ModelJudge(Judge):
     """The vendor's name in genai-prices."""
     cache_write_price: ClassVar[float] = 1.0
     """As a multiple of the price of input."""
+    renames_models: ClassVar[bool] = False
+    """`model` may name a deployment or an alias, so that replies carry another name."""
     default_params: ClassVar[dict[str, Any]] = {}
     needs_token_limit: ClassVar[bool] = False
     """No request may go without one."""
@@ -161,7 +163,8 @@ class ModelJudge(Judge):
 
     def prices(self) -> Prices:
         share = 0.5 if self.batched else 1.0
-        return Prices(self.price, self.price_list, self.model, self.cache_write_price, share)
+        address = next(iter(self.addresses()), None) if self.hosted else None
+        return Prices(self.price, self.price_list, (self.model,), self.cache_write_price, share, address)
 
     def sent_params(self) -> dict[str, Any]:
         """The parameters of every request, but for the token limit."""
@@ -174,7 +177,7 @@ class ModelJudge(Judge):
         for name in _TOKEN_LIMITS:
             if name in self.params and (self.params[name] or not needed):
                 return int(self.params[name]) if self.params[name] else None
-        if self.one_token and not self.hosted:
+        if self.one_token and not self.hosted and not self.params.get("thinking"):
             return 1
         if not (self.limits_tokens or needed):
             return None

@@ -43,6 +43,10 @@ class Judge(Strict):
         """The environment variable that holds its API key."""
         return None
 
+    def secret_variables(self) -> list[str]:
+        """The environment variables that hold its key and any further secret."""
+        return [self.key_variable] if self.key_variable else []
+
     def addresses(self) -> list[str]:
         """The URLs that get the samples."""
         return []

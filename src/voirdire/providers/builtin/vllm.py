@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from voirdire.files.models import Many, Strict, Text
 from voirdire.providers.base import ModelJudge
-from voirdire.providers.http.judge import HttpJudge
+from voirdire.providers.http.judge import THINKING_TEMPERATURE, HttpJudge
 from voirdire.settings.providers import built_in_classes
 
 if TYPE_CHECKING:
@@ -72,6 +72,18 @@ class VllmJudge(HttpJudge):
         if self.engine == "ollama":
             return super().thinking(on)
         return {"chat_template_kwargs": {"enable_thinking": on}}
+
+    def wants_thinking(self) -> bool | None:
+        """Many models think unless told not to, and their one token would be the start of that."""
+        unsaid = not self.params.keys() & {"thinking", "chat_template_kwargs", "reasoning_effort"}
+        return False if self.one_token and unsaid else super().wants_thinking()
+
+    def sent_params(self) -> dict[str, Any]:
+        warmer = self.wants_thinking() and "temperature" not in self.params
+        return super().sent_params() | ({"temperature": THINKING_TEMPERATURE} if warmer else {})
+
+    def found_on_ollama(self) -> HttpJudge:
+        return self.model_copy(update={"engine": "ollama"}) if self.one_token else self
 
     def model_path(self, folder: Path) -> Path | None:
         path = folder / Path(self.model).expanduser()

@@ -8,17 +8,20 @@ from typing import Any
 
 import orjson
 
+from voirdire.calls.refusals import refusal_text
 from voirdire.calls.replies import Reply, Usage, token_count
 from voirdire.digest import digest
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import schema, tokens
-from voirdire.providers.http.judge import HttpJudge
+from voirdire.providers.http.chat_fallbacks import chat_fallbacks
+from voirdire.providers.http.judge import THINKING_TEMPERATURE, HttpJudge
 from voirdire.rubric.rule import Rule
 
 _FINISH = dict.fromkeys(("eos", "eos_token", "end_turn"), "stop")
 _FINISH |= {"max_tokens": "length", "content_filter": "refusal"}
 _BEFORE_TOKEN = re.compile(r'(?:\A|</think(?:ing)?>)[\s*"]*')
 _BEFORE_VERDICT = re.compile(r'"verdict"\s*:\s*"?')
+_MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 _source_key = lru_cache(maxsize=256)(digest)
 
 
@@ -31,22 +34,19 @@ class ChatWire:
     path = "/chat/completions"
 
     def __init__(self, judge: HttpJudge) -> None:
-        self.judge, params = judge, judge.sent_params()
+        self.judge, self.fallbacks = judge, chat_fallbacks(judge)
         self._limit, self._server, self._cache_key = (
             judge.limit_parameter,
             judge.server,
             judge.takes_cache_key,
         )
-        self._fixed = {"model": judge.model, **params}
-        if isinstance(params.get("thinking"), bool):
-            self._fixed = judge.thinking(self._fixed.pop("thinking")) | self._fixed
+        self._marks_cache = judge.marks_cache
+        self._fixed = {"model": judge.model, **judge.wire_params()}
         if judge.probability or (judge.probability is None and judge.gives_logprobs):
             self._fixed = {"logprobs": True, "top_logprobs": 10 if judge.one_token else 5} | self._fixed
 
-    def forgo_logprobs(self) -> bool:
-        for name in ("logprobs", "top_logprobs"):
-            self._fixed.pop(name, None)
-        return True
+    def reply_format(self, request: Request) -> dict[str, Any] | None:
+        return None if self.judge.one_token else _response_format(request.question.rule)
 
     def body(self, request: Request) -> dict[str, Any]:
         instructions, *rest = request.parts
@@ -56,8 +56,14 @@ class ChatWire:
             {"role": "system", "content": instructions},
             {"role": "user", "content": "".join(rest) + request.feedback},
         ]
-        if not self.judge.one_token:
-            body["response_format"] = _response_format(rule)
+        if self._marks_cache:
+            # In the implicit mode the whole prompt is written, at a quarter more, and never read.
+            body.setdefault("prompt_cache_options", {"mode": "explicit"})
+            body["messages"][-1]["content"] = request.blocks(_MARK)
+        if request.thought_too_long and "temperature" in body and "temperature" not in self.judge.params:
+            body["temperature"] = THINKING_TEMPERATURE
+        if shape := self.reply_format(request):
+            body["response_format"] = shape
         elif self._server == "llamacpp":
             body["grammar"] = "root ::= " + " | ".join(orjson.dumps(t).decode() for t in tokens(rule))
         elif self._server == "vllm":
@@ -69,12 +75,13 @@ class ChatWire:
         return body
 
     def reply(self, data: Any) -> tuple[Reply, Usage]:
-        choice = data["choices"][0]
-        message, counted = choice["message"], data.get("usage")
+        choice, counted = data["choices"][0], data.get("usage")
+        # Gemini adds its reason, as in "content_filter: SAFETY", and then sends no message.
+        finish, _, category = str(choice.get("finish_reason") or "stop").lower().partition(": ")
+        message = choice["message"] if finish == "stop" else choice.get("message") or {}
         content = message.get("content")
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
-        finish = str(choice.get("finish_reason") or "stop").lower()
         reply = Reply(
             content=_text(content),
             finish=_FINISH.get(finish, finish),
@@ -82,15 +89,12 @@ class ChatWire:
             refusal=_text(message.get("refusal")),
             model=_text(data.get("model")),
         )
+        if reply.finish == "refusal":
+            reply.refusal = refusal_text(category, reply.refusal)
         if logprobs := choice.get("logprobs"):
             with suppress(LookupError, TypeError, AttributeError):  # the verdict stands without them
                 reply.odds = self._odds(logprobs["content"])
-        return reply, Usage(
-            token_count(counted, "prompt_tokens"),
-            token_count(counted, "completion_tokens"),
-            token_count(counted, "prompt_tokens_details", "cached_tokens"),
-            token_count(counted, "prompt_tokens_details", "cache_write_tokens"),
-        )
+        return reply, _usage(counted)
 
     def _odds(self, steps: list[Any]) -> dict[str, float] | None:
         """The alternatives at the token where the verdict begins."""
@@ -106,6 +110,19 @@ class ChatWire:
                         odds[token] = odds.get(token, 0) + math.exp(min(0, other["logprob"]))
                 return odds or None
         return None
+
+
+def _usage(counted: Any) -> Usage:
+    usage = Usage(
+        token_count(counted, "prompt_tokens"),
+        token_count(counted, "completion_tokens"),
+        token_count(counted, "prompt_tokens_details", "cached_tokens"),
+        token_count(counted, "prompt_tokens_details", "cache_write_tokens"),
+    )
+    if usage.output >= 0 and usage.input >= usage.cache_read + usage.cache_write:
+        # Gemini counts thinking in the total alone.
+        usage.output = max(usage.output, token_count(counted, "total_tokens") - usage.input)
+    return usage
 
 
 def _text(value: Any) -> str | None:

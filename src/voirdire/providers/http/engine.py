@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -11,14 +11,18 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from voirdire.calls.replies import REPLY_BYTES, Failure, Reply, Trouble, Usage
+from voirdire.calls.replies import CHARACTERS_A_TOKEN, REPLY_BYTES, Failure, Reply, Trouble, Usage
+from voirdire.digest import key_of
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
-from voirdire.providers.http.failures import classify, timed_out, too_large
+from voirdire.judging.protocol import Question
+from voirdire.providers.http.credentials import Credentials
+from voirdire.providers.http.failures import classify, reply_in_error, timed_out, too_large
+from voirdire.providers.http.fallbacks import Body, Fallback, Fallbacks
 from voirdire.providers.http.judge import HttpJudge
 from voirdire.providers.http.server_facts import llama_slots, ollama_window
-from voirdire.providers.http.transport import DirectTransport, SdkTransport, Transport
-from voirdire.providers.http.window import OLLAMA_LEAST, check_fits, check_uncut
+from voirdire.providers.http.transport import DirectTransport, Response, SdkTransport, Transport, proxy_for
+from voirdire.providers.http.window import OLLAMA_LEAST, check_fits, check_uncut, void_if_outgrown
 from voirdire.providers.prompted import PromptedEngine, check_key
 
 _OLLAMA_PORT, _SHUNNED_SECONDS, _PROPS_SECONDS = 11434, 3.0, 5.0
@@ -40,13 +44,14 @@ class Wire(Protocol):
     """The format of an API's requests and replies."""
 
     path: str
+    fallbacks: list[Fallback]
+
+    def reply_format(self, request: Request) -> dict[str, Any] | None:
+        """What the reply is held to."""
 
     def body(self, request: Request) -> dict[str, Any]: ...
 
     def reply(self, data: Any) -> tuple[Reply, Usage]: ...
-
-    def forgo_logprobs(self) -> bool:
-        """Stops asking for them, if the API has such a thing."""
 
 
 class HttpEngine(PromptedEngine):
@@ -60,7 +65,9 @@ class HttpEngine(PromptedEngine):
             self.identity["engine"] = judge.server
         self.key_env = judge.safe_key_variable()
         self.replicas: list[Replica] = []
-        self._key: str | None = None
+        self._credentials = Credentials()
+        self._fallbacks = Fallbacks(judge.model, self.wire.fallbacks)
+        self._marks_cache = judge.marks_cache
         self._window = judge.context_window
         self._ollama: asyncio.Future[None] | None = None
         self._proven = False
@@ -68,18 +75,23 @@ class HttpEngine(PromptedEngine):
     def key(self) -> str | None:
         return os.environ.get(self.key_env or "", "").strip() or None
 
+    def request(self, question: Question) -> Request:
+        request = super().request(question)
+        if self._marks_cache:  # the vendors put the schema before the prompt
+            request.cache_scope = key_of([self.wire.reply_format(request)])
+        return request
+
     async def open(self) -> None:
-        judge = self.judge
-        self._key = self.key()
-        if self.key_env and (self._key or judge.api_key_env or self.urls[0] == judge.usual_address):
-            check_key(self._key, self.key_env)
+        judge, key = self.judge, self.key()
+        if self.key_env and (key or judge.api_key_env or self.urls[0] == judge.usual_address):
+            check_key(key, self.key_env)
+        self._credentials = judge.credentials(key)
         for url in self.urls:
             if judge.sdk:
-                self.replicas.append(
-                    Replica(url, await SdkTransport.of(*judge.sdk, url, self._key or "none"))
-                )
+                self.replicas.append(Replica(url, await SdkTransport.of(*judge.sdk, url, key or "none")))
             else:
-                self.replicas.append(Replica(url, DirectTransport(self._key)))
+                proxy = proxy_for(url) if judge.uses_proxy else None
+                self.replicas.append(Replica(url, DirectTransport(self._credentials, proxy)))
         if judge.server == "ollama" or (not judge.server and urlsplit(self.urls[0]).port == _OLLAMA_PORT):
             await self._meet_ollama()
 
@@ -89,6 +101,7 @@ class HttpEngine(PromptedEngine):
 
     async def _learn_window(self) -> None:
         """The smallest that any replica or the config names."""
+        self.wire = self.judge.found_on_ollama().wire()
         windows = [self.judge.context_window]
         with suppress(TimeoutError):
             async with asyncio.timeout(self.judge.timeout):
@@ -119,54 +132,68 @@ class HttpEngine(PromptedEngine):
     async def send(self, request: Request) -> tuple[Reply, Usage]:
         if self._window:
             check_fits(request, self._window)
-        replica, body = self._replica(request), self.wire.body(request)
+        replica = self._replica(request)
+        body, taken = self._fallbacks.applied(self.wire.body(request)), []
+        while True:
+            try:
+                response, (reply, usage) = await self._post(replica, body, request)
+                break
+            except Failure as failure:
+                if not (step := self._fallbacks.after(body, failure)):
+                    raise
+                body = step.change(body)
+                taken.append(step)
+        self._fallbacks.worked(body, taken)
+        if self._ollama or b'"fp_ollama"' in response[2]:  # Ollama, even if nobody said so
+            await self._meet_ollama()
+            check_fits(request, self._window or OLLAMA_LEAST)
+            check_uncut(request, usage.input)
+            void_if_outgrown(reply, usage, self._window or OLLAMA_LEAST)
+        if isinstance(replica.transport, DirectTransport) and response[1].get("Server") == "llama.cpp":
+            if not replica.asked_for_slots:
+                replica.asked_for_slots = asyncio.ensure_future(self._learn_slots(replica, replica.transport))
+            await asyncio.shield(replica.asked_for_slots)
+        if response[0] != 200 and reply.finish == "length":  # it comes with no count
+            usage = Usage(request.characters() // CHARACTERS_A_TOKEN, request.max_tokens or 0)
+        return reply, usage.or_guessed(request.characters(), reply)
+
+    async def _post(
+        self, replica: Replica, body: Body, request: Request
+    ) -> tuple[Response, tuple[Reply, Usage]]:
         replica.calls += 1
         try:
             async with asyncio.timeout(self.judge.timeout):
                 response = await replica.transport.post(replica.url + self.wire.path, body)
-            result = self.read(*response)
+            return response, self.read(*response, asked=(*request.parts, self.judge.model))
         except TimeoutError:
             replica.shunned_until = time.monotonic() + self.judge.timeout
             raise timed_out(self.judge.timeout) from None
         except Failure as failure:
             if failure.trouble in (Trouble.UNREACHABLE, Trouble.PASSING):
                 replica.shunned_until = time.monotonic() + _SHUNNED_SECONDS
-            if "logprobs" in body and self._forgo_logprobs(failure):
-                return await self.send(request)
             raise
         finally:
             replica.calls -= 1
-        if self._ollama or b'"fp_ollama"' in response[2]:  # Ollama, even if nobody said so
-            await self._meet_ollama()
-            check_fits(request, self._window or OLLAMA_LEAST)
-            check_uncut(request, result[1].input)
-        if isinstance(replica.transport, DirectTransport) and response[1].get("Server") == "llama.cpp":
-            if not replica.asked_for_slots:
-                replica.asked_for_slots = asyncio.ensure_future(self._learn_slots(replica, replica.transport))
-            await asyncio.shield(replica.asked_for_slots)
-        return result[0], result[1].or_guessed(request.characters(), result[0])
 
-    def _forgo_logprobs(self, failure: Failure) -> bool:
-        """Logprobs that nobody asked for are no reason to lose a judge."""
-        rejected = failure.cause in ("parameter", "rejected") and "logprobs" in (failure.said or "").lower()
-        return rejected and self.judge.probability is None and self.wire.forgo_logprobs()
-
-    def read(self, status: int, headers: Mapping[str, str], body: bytes) -> tuple[Reply, Usage]:
+    def read(
+        self, status: int, headers: Mapping[str, str], body: bytes, asked: Sequence[str] = ()
+    ) -> tuple[Reply, Usage]:
         if status == 200 and len(body) > REPLY_BYTES:
             raise too_large()
-        if self._key and len(self._key) >= 8:
-            body = body.replace(self._key.encode(), b"[key]")
+        result = None
         if status == 200:
-            try:
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
                 result = self.wire.reply(orjson.loads(body))
-            except (ValueError, LookupError, TypeError, AttributeError):
-                pass
-            else:
-                self._proven = True
-                return result
+        elif status == 400 and (reply := reply_in_error(body)):
+            result = reply, Usage()
+        if result:
+            self._proven = True
+            self._credentials.hide_in_reply(result[0], asked)
+            return result
+        hide = self._credentials.hide_in_error
+        body = hide(body.decode(errors="replace"), short=False).encode()
         failure = classify(status, headers, body, self.key_env, self._proven)
-        if self._key and failure.said:  # a short key could be any word, so it goes from errors only
-            failure.said = failure.said.replace(self._key, "[key]")
+        failure.said = failure.said and hide(failure.said, short=True)
         raise failure
 
     def _replica(self, request: Request) -> Replica:

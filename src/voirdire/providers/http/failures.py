@@ -9,21 +9,23 @@ from typing import Any
 
 import orjson
 
-from voirdire.calls.replies import REPLY_BYTES, TOO_LARGE, Failure, Trouble
+from voirdire.calls.replies import REPLY_BYTES, TOO_LARGE, Failure, Reply, Trouble
 from voirdire.limits import MB
 
 LONGEST_WAIT = 120.0
 _BILLING = re.compile(
     r"insufficient_quota|credit_balance|credit balance|billing_(not_active|error|hard_limit)"
-    r"|spend_limit_exceeded|specified api usage limits"
+    r"|spend_limit_(exceeded|reached)|reached your (specified )?(workspace )?api usage limits|budget_exceeded"
 )
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
     r"|exceeds? (the )?(available )?context|model takes at most|maximum model length|request too large"
+    r"|longer than the (model.{1,6}s )?context length|input token count.{0,40} exceeds|input is too long"
 )
 _NO_MODEL = re.compile(r"model_not_found|(invalid|unknown) model|model.{0,80}(does not exist|not found)")
 _BAD_KEY = re.compile(r"invalid_api_key|authentication_error|api key not valid")
 _FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt")
+_MODERATED = re.compile(r"requires moderation|flagged_input")
 _PARAMETER = re.compile(
     r"\b(temperature|top_[pk]|max_(completion_)?tokens|(top_)?logprobs|seed|reasoning_effort|thinking"
     r"|response_format|json_schema|output_config|prompt_cache_key)\b"
@@ -61,6 +63,8 @@ def _meaning(status: int, text: str, key_env: str | None) -> Failure:
 
     if status == 402 or (status < 500 and _BILLING.search(text)):
         return fatal("billing", "the account is out of credit or quota. Top it up or raise its limit")
+    if status == 403 and _MODERATED.search(text):
+        return _filtered()
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(text)):
         cure = f"Check the API key in {key_env}" if key_env else "Name an API key with api_key_env"
         return fatal("key", f"access was refused. {cure}")
@@ -75,19 +79,22 @@ def _meaning(status: int, text: str, key_env: str | None) -> Failure:
     if status >= 500 or status in (408, 409):
         return Failure(Trouble.PASSING, "server", f"HTTP {status}: the server failed")
     if _FILTERED.search(text):
-        return Failure(Trouble.SAMPLE, "refusal", "a content filter refused the prompt")
+        return _filtered()
     if named := _NAMED_PARAMETER.search(text) or _PARAMETER.search(text):
-        cure = f"Change it under `params`, or leave it out with `params: {{{named[1]}: null}}`"
-        if "logprobs" in named[1]:
-            cure = "Set `probability: false`"
-        elif named[1] == "prompt_cache_key":
-            cure = "For a server that is not OpenAI's, use the provider vllm"
-        elif named[1] in ("response_format", "json_schema", "output_config"):
-            cure = "Use a model with structured output, or set `one_token: true`"
-        return fatal("parameter", f"the server rejects {named[1]}. {cure}")
+        return fatal("parameter", f"the server rejects {named[1]}. {_cure(named[1], status)}")
     if _UNSUPPORTED.search(text):
         return fatal("parameter", "the server rejects a parameter. Check `params`")
     return _rejected(status)
+
+
+def _cure(parameter: str, status: int) -> str:
+    if "logprobs" in parameter:
+        return "Set `probability: false`"
+    if parameter == "prompt_cache_key" or (parameter, status) == ("max_completion_tokens", 422):
+        return "For a service that is not OpenAI's, use the provider openai-compatible"
+    if parameter in ("response_format", "json_schema", "output_config"):
+        return "Use a model with structured output, or set `one_token: true`"
+    return f"Change it under `params`, or leave it out with `params: {{{parameter}: null}}`"
 
 
 def timed_out(seconds: float) -> Failure:
@@ -98,6 +105,22 @@ def timed_out(seconds: float) -> Failure:
 def too_large() -> Failure:
     detail = f"the reply is over the limit of {REPLY_BYTES // MB} MB. Is that a judge's address?"
     return Failure(Trouble.REJECTED, TOO_LARGE, detail)
+
+
+def reply_in_error(body: bytes) -> Reply | None:
+    """Groq reports a reply that is cut off, or is not the JSON that was asked for, as an error."""
+    with suppress(orjson.JSONDecodeError, LookupError, TypeError, AttributeError):
+        error = orjson.loads(body)["error"]
+        if error["code"] == "json_validate_failed":
+            written = (error.get("failed_generation") or "").strip()
+            if not written or written.startswith("max completion tokens reached"):
+                return Reply(None, "length")
+            return Reply(written, error["code"])
+    return None
+
+
+def _filtered() -> Failure:
+    return Failure(Trouble.SAMPLE, "refusal", "a content filter refused the prompt")
 
 
 def _rejected(status: int) -> Failure:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from voirdire.files.models import Many, Text
 from voirdire.providers.base import ModelJudge
+from voirdire.providers.http.credentials import Credentials, bearer
 from voirdire.settings.locality import is_loopback
 
 if TYPE_CHECKING:
@@ -16,13 +17,17 @@ if TYPE_CHECKING:
     from voirdire.providers.build import Coordinator, JudgeSetup
     from voirdire.providers.http.engine import Wire
 
+THINKING_TEMPERATURE = 0.6
+"""As the makers of Qwen3 and DeepSeek-R1 advise. At 0, thinking can repeat itself without end."""
+
 
 def _url(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must look like http://localhost:8000/v1")
     if "@" in parts.netloc or "\\" in text or parts.query or parts.fragment:
-        raise ValueError("must hold no password or query. Name the key with api_key_env")
+        cure = "Name the key with api_key_env. The provider openai-compatible takes a `query`"
+        raise ValueError(f"must hold no password or query. {cure}")
     return text.rstrip("/")
 
 
@@ -42,6 +47,8 @@ class HttpJudge(ModelJudge):
     """They are asked for unless `probability` is false."""
     takes_cache_key: ClassVar[bool] = False
     """Requests name their source in `prompt_cache_key`."""
+    uses_proxy: ClassVar[bool] = False
+    """Calls to outside addresses follow the proxy variables, as they always do through an `sdk`."""
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
@@ -64,6 +71,32 @@ class HttpJudge(ModelJudge):
     def thinking(self, on: bool) -> dict[str, Any]:
         """What `params: {thinking: true}` or `false` is sent as."""
         return {"reasoning_effort": "medium" if on else "none"}
+
+    def wants_thinking(self) -> bool | None:
+        """None where that is left to the server, or said in its own words."""
+        wanted = self.params.get("thinking")
+        return wanted if isinstance(wanted, bool) else None
+
+    def wire_params(self) -> dict[str, Any]:
+        """`params` in the server's words."""
+        params, wanted = self.sent_params(), self.wants_thinking()
+        if wanted is None:
+            return params
+        params.pop("thinking", None)
+        left_out = {name for name, value in self.params.items() if value is None}
+        return {name: value for name, value in self.thinking(wanted).items() if name not in left_out} | params
+
+    def found_on_ollama(self) -> "HttpJudge":
+        """The entry to go by, once its server has turned out to be Ollama."""
+        return self
+
+    def credentials(self, key: str | None) -> Credentials:
+        return Credentials(bearer(key), secrets=(key or "",))
+
+    @property
+    def marks_cache(self) -> bool:
+        """Whether the server caches a shared prefix only where the request marks its end."""
+        return False
 
     @property
     def travels(self) -> bool:

@@ -1,5 +1,6 @@
 """What self-hosted servers tell about themselves."""
 
+import re
 from contextlib import suppress
 from urllib.parse import urlencode
 
@@ -26,7 +27,18 @@ async def ollama_window(direct: DirectTransport, base_url: str, model: str) -> i
         for load in (False, True):
             if load:
                 await direct.post(f"{root}/api/generate", {"model": model})
-            for entry in orjson.loads((await direct.call("GET", f"{root}/api/ps"))[2])["models"]:
+            loaded = orjson.loads((await direct.call("GET", f"{root}/api/ps"))[2])["models"]
+            for entry in loaded:
                 if entry["name"] in (model, f"{model}:latest"):
                     return int(entry["context_length"])
+        # Models with the same weights and options run as one, under the name that was loaded first.
+        own = await _weights(direct, root, model)
+        for entry in loaded:
+            if await _weights(direct, root, entry["name"]) == own:
+                return int(entry["context_length"])
     return None
+
+
+async def _weights(direct: DirectTransport, root: str, model: str) -> str:
+    shown = orjson.loads((await direct.post(f"{root}/api/show", {"model": model}))[2])
+    return str(re.findall(r"^FROM (.+)", shown["modelfile"], re.MULTILINE)[0])

@@ -6,10 +6,12 @@ from collections.abc import AsyncIterable, Mapping
 from contextlib import aclosing
 from typing import Any, Protocol
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import orjson
 
 from voirdire.calls.replies import REPLY_BYTES, Failure, Trouble
+from voirdire.providers.http.credentials import Credentials
 from voirdire.settings.locality import is_inside
 
 Response = tuple[int, Mapping[str, str], bytes]
@@ -36,18 +38,32 @@ async def _bounded(chunks: AsyncIterable[bytes]) -> bytes:
     return b"".join(read)
 
 
-class DirectTransport:
-    """Plain HTTP, for self-hosted servers. No SDK, so no vendor's key or address, and no proxy."""
+def proxy_for(url: str) -> str | None:
+    """The one that the environment names, unless the address is a loopback or private one."""
+    parts, proxies = urlsplit(url), getproxies()
+    if is_inside(parts.hostname or "", ()) or proxy_bypass(parts.netloc):
+        return None
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
-    def __init__(self, key: str | None) -> None:
+
+class DirectTransport:
+    """Plain HTTP. No SDK, so no vendor's key or address, and no proxy but the one that it is given."""
+
+    def __init__(self, credentials: Credentials, proxy: str | None = None) -> None:
         import aiohttp
 
         self._errors = (aiohttp.ClientError, OSError)
-        authorization = {"Authorization": f"Bearer {key}"} if key else {}
+        # Not the session's own headers, which aiohttp would show to a proxy too.
+        self._options: dict[str, Any] = {
+            "headers": {"Content-Type": "application/json", **credentials.headers},
+            "params": credentials.query or None,
+            "proxy": proxy,
+            "allow_redirects": False,
+        }
         self._session = aiohttp.ClientSession(
             # Under the 5 s after which llama.cpp and vLLM close an idle connection.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
-            headers={"Content-Type": "application/json", **authorization},
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=15),
             cookie_jar=aiohttp.DummyCookieJar(),
             trust_env=False,
@@ -58,7 +74,7 @@ class DirectTransport:
 
     async def call(self, method: str, url: str, data: bytes | None = None) -> Response:
         try:
-            async with self._session.request(method, url, data=data, allow_redirects=False) as reply:
+            async with self._session.request(method, url, data=data, **self._options) as reply:
                 return reply.status, reply.headers, await _bounded(reply.content.iter_any())
         except self._errors as error:
             raise unreachable(url, error) from None

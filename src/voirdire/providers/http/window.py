@@ -2,7 +2,7 @@
 
 import re
 
-from voirdire.calls.replies import Failure, Trouble
+from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.judging.engine import Request
 
 OLLAMA_LEAST = 4096
@@ -19,6 +19,12 @@ def check_fits(request: Request, window: int) -> None:
         cure = "Give the server a larger one, and name it as `context_window`"
         detail = f"the prompt may be too long for a context of {window:,} tokens. {cure}"
         raise Failure(Trouble.SAMPLE, "too_long", detail)
+
+
+def void_if_outgrown(reply: Reply, usage: Usage, window: int) -> None:
+    """When a reply fills the context, Ollama drops the start of the prompt and writes on."""
+    if usage.input + usage.output > window:
+        reply.finish = "too_long"
 
 
 def check_uncut(request: Request, tokens_read: int) -> None:

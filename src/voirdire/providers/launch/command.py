@@ -14,6 +14,8 @@ from voirdire.settings.locality import is_loopback
 
 HOST = "127.0.0.1"
 _LLAMA_SLOTS = 4
+_OFFLINE = ("HF_HUB_OFFLINE", "LLAMA_OFFLINE", "LLAMA_ARG_OFFLINE")
+"""llama.cpp has renamed its variable."""
 _PLACEHOLDER = re.compile(r"\{(host|port|model|name|folder)\}")
 _NOT_ITS_BUSINESS = re.compile(r"(AZURE_)?(OPENAI|ANTHROPIC)_.*|PREFECT_.*|.*_API_KEY")
 _PARSERS = {r"deepseek-r1|qwq": "deepseek_r1", r"qwen3(?!.*(instruct|coder|base))": "qwen3"}
@@ -60,7 +62,7 @@ def server_command(name: str, judge: VllmJudge, folder: Path, local_only: bool) 
         port, gpus = _fixed_port(judge), _gpus(launch)
     except ValueError as error:
         raise InputError(f"judges.{name}: {error}.") from None
-    settings = {"HF_HUB_OFFLINE": "1", "LLAMA_OFFLINE": "1"} if local_only else {}
+    settings = dict.fromkeys(_OFFLINE, "1") if local_only else {}
     if "gpu" in launch.model_fields_set:
         settings["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
     values = {"model": source, "name": judge.model, "folder": str(folder)}

@@ -23,6 +23,7 @@ from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
 from voirdire.providers.build import JudgeSetup
 from voirdire.providers.builtin.vllm import VllmJudge
+from voirdire.providers.http.credentials import Credentials
 from voirdire.providers.http.engine import HttpEngine
 from voirdire.providers.http.transport import DirectTransport
 from voirdire.providers.launch.command import HOST, server_command
@@ -70,7 +71,7 @@ class LaunchedEngine(HttpEngine):
         super().__init__(judge.model_copy(update={"engine": command.engine}), prompter, setup.budgeted)
         stem = setup.name if re.fullmatch(r"[\w.-]{1,100}", setup.name) else digest(setup.name)
         self._log = project.out.folder / "logs" / f"{stem}.log"
-        self._other_keys = frozenset(filter(None, (other.key_variable for other in project.judges.values())))
+        self._other_keys = frozenset(v for other in project.judges.values() for v in other.secret_variables())
         self.identity["launch"] = command.identity
         self._life: asyncio.Task[None] | None = None
         self._up = False
@@ -149,7 +150,7 @@ class LaunchedEngine(HttpEngine):
 
     async def _await_health(self, server: Guarded) -> None:
         limit = self.judge.startup_wait or STARTUP_SECONDS
-        probe = DirectTransport(None)
+        probe = DirectTransport(Credentials())
         try:
             async with asyncio.timeout(limit):
                 while not await _healthy(probe, self.urls[0]):

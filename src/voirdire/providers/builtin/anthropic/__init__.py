@@ -25,6 +25,10 @@ class AnthropicJudge(BatchJudge):
     def thinking(self, on: bool) -> dict[str, Any]:
         return {"thinking": {"type": "adaptive" if on else "disabled"}}
 
+    @property
+    def marks_cache(self) -> bool:
+        return True
+
     def wire(self) -> "Wire":
         from voirdire.providers.builtin.anthropic.wire import MessagesWire
 

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from voirdire.calls.refusals import refusal_text
 from voirdire.calls.replies import Reply, Usage, token_count
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import schema
+from voirdire.providers.http.fallbacks import NAMES_FORMAT, Body, Fallback, replacing, without
 from voirdire.providers.http.judge import HttpJudge
 
 _FINISH = {
@@ -14,36 +16,51 @@ _FINISH = {
     "model_context_window_exceeded": "too_long",
 }
 _MARK = {"cache_control": {"type": "ephemeral"}}
+_OFF, _BETWEEN_TOOLS = {"type": "disabled"}, {"type": "between_tools"}
+
+
+def _without_format(body: Body) -> Body:
+    rest = without(body["output_config"], "format")
+    return without(body, "output_config") | ({"output_config": rest} if rest else {})
+
+
+_PLAIN_TEXT = Fallback(
+    NAMES_FORMAT,
+    lambda body: "format" in body.get("output_config", {}),
+    _without_format,
+    "the server refuses a schema, so it is asked for plain text",
+)
+_LEAST_THINKING = [
+    replacing("thinking", _OFF, _BETWEEN_TOOLS, "between_tools"),  # how some models spell "off"
+    Fallback(
+        "thinking",
+        lambda body: body.get("thinking") in (_OFF, _BETWEEN_TOOLS),
+        lambda body: without(body, "thinking"),
+        "this model cannot turn thinking off, so it thinks as it sees fit",
+    ),
+]
 
 
 class MessagesWire:
     path = "/v1/messages"
 
     def __init__(self, judge: HttpJudge) -> None:
-        self.judge, params = judge, judge.sent_params()
-        self._fixed = {"model": judge.model, **params}
-        if isinstance(thinking := params.get("thinking"), bool):
-            self._fixed |= judge.thinking(thinking)
+        self.judge = judge
+        self._fixed = {"model": judge.model, **judge.wire_params()}
+        self.fallbacks = [_PLAIN_TEXT, *(_LEAST_THINKING if judge.wants_thinking() is False else ())]
 
-    def forgo_logprobs(self) -> bool:
-        return False
+    def reply_format(self, request: Request) -> dict[str, Any] | None:
+        if self.judge.one_token:
+            return None
+        return {"type": "json_schema", "schema": schema(request.question.rule)}
 
     def body(self, request: Request) -> dict[str, Any]:
-        instructions, *shared, criterion = request.parts
-        # Writing to the cache costs a quarter more, so only what another call will read is marked.
-        blocks = [
-            {"type": "text", "text": text, **(_MARK if marked else {})}
-            for text, marked in zip(shared, request.shared, strict=True)
-            if text
-        ]
-        blocks.append({"type": "text", "text": criterion + request.feedback})
         body: dict[str, Any] = self._fixed | {
             "max_tokens": request.max_tokens,
-            "system": [{"type": "text", "text": instructions, **_MARK}],
-            "messages": [{"role": "user", "content": blocks}],
+            "system": [{"type": "text", "text": request.parts[0], **_MARK}],
+            "messages": [{"role": "user", "content": request.blocks(_MARK)}],
         }
-        if not self.judge.one_token:
-            shape = {"type": "json_schema", "schema": schema(request.question.rule)}
+        if shape := self.reply_format(request):
             body["output_config"] = body.get("output_config", {}) | {"format": shape}
         return body
 
@@ -55,4 +72,6 @@ class MessagesWire:
         fresh, output = token_count(counted, "input_tokens"), token_count(counted, "output_tokens")
         model = named if isinstance(named := data.get("model"), str) else None
         reply = Reply(text, _FINISH.get(stop) or str(stop), model=model)
+        if stop == "refusal" and isinstance(details := data.get("stop_details"), dict):
+            reply.refusal = refusal_text(details.get("category"), details.get("explanation"))
         return reply, Usage(fresh + read + written, output, read, written)

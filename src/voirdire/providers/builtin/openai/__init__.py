@@ -1,5 +1,6 @@
 """`openai`: OpenAI's chat completions."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from voirdire.providers.batch.judge import BatchJudge
@@ -17,6 +18,13 @@ class OpenAIJudge(BatchJudge):
     limit_parameter = "max_completion_tokens"
     limits_tokens = False
     takes_cache_key = True
+    cache_write_price = 1.25
+
+    @property
+    def marks_cache(self) -> bool:
+        """From GPT-5.6 on. Earlier models find a shared prefix by themselves."""
+        version = re.search(r"\bgpt-(\d)(?:\.(\d+))?(?!\d)", self.model.lower())
+        return bool(version and (int(version[1]), int(version[2] or 0)) >= (5, 6))
 
     def batch_api(self, client: Any) -> "BatchApi":
         from voirdire.providers.builtin.openai.batches import OpenAIBatches
