@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from voirdire.checks.base import Check, CheckResult, NotApplicable, Undecidable
-from voirdire.errors import listed, nearest
-from voirdire.files.columns import MESSAGES
+from voirdire.errors import listed
+from voirdire.files.columns import MESSAGES, field_name
 from voirdire.files.models import Json, Many, Strict, Text
 from voirdire.files.rows import column_name
 from voirdire.text.tool_calls import ToolCall, calls_of
@@ -105,11 +105,9 @@ class ToolCalls(Check):
             return [ToolCall(entry.name, entry.arguments) for entry in self.expected]
         if self.forbidden and not self.column:
             return None
-        names = [column_name(self.column)] if self.column else _EXPECTED_COLUMNS
+        names = (column_name(self.column), field_name(self.column)) if self.column else _EXPECTED_COLUMNS
         if not (held := [name for name in names if name in sample]):
-            raise Undecidable(
-                f"there is no column {names[0]!r} of expected calls. {nearest(names[0], sample)}"
-            )
+            raise Undecidable(f"there is no column {names[0]!r}. Give the check `expected` or `column`")
         for name in held:
             if str(sample[name] or "").strip():
                 return _calls_in_column(sample, name)

@@ -110,7 +110,7 @@ class Rubric:
 
     def needs(self) -> object:
         """All that the reading of samples depends on."""
-        shapes = {(rule.task or "", rule.pairwise, rule.needs, rule.fills) for rule in self._written}
+        shapes = {(rule.task or "", rule.pairwise, rule.reads, rule.fills) for rule in self._written}
         judges = self.recorded, self.has_judges, self.only_whole
         return (
             self.tasks,
@@ -126,7 +126,7 @@ class Rubric:
         return [
             (rule, name)
             for rule in self.rules
-            for name in rule.needs
+            for name in rule.reads
             if name not in known and field_name(name) not in known
             if name != "reference" or name in rule.fills
         ]
@@ -141,5 +141,6 @@ class Rubric:
             if name in rule.fills:
                 problem = f"The criterion {rule.id!r} uses {{{{ {name} }}}}, a column which no sample has"
                 raise InputError(f"{problem}. {hint} {AS_TEXT}.")
-            problem = f"The criterion {rule.id!r} shows the column {name!r}, which no sample has"
+            verb = "reads" if rule.check else "shows"
+            problem = f"The criterion {rule.id!r} {verb} the column {name!r}, which no sample has"
             raise InputError(f"{problem}. {hint}")

@@ -6,8 +6,10 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 from voirdire.checks.base import Check
+from voirdire.checks.tool_calls import ToolCalls
 from voirdire.digest import digest
 from voirdire.files.columns import field_name
+from voirdire.files.rows import column_name
 from voirdire.rubric.criterion import Criterion, Example, Per, QuoteWhen, Scope
 from voirdire.rubric.placeholders import check_texts, columns_in, fill, filled_check, value_of, values_of
 from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale, binary_scale
@@ -69,6 +71,12 @@ class Rule:
     @property
     def per_sentence(self) -> bool:
         return self.per == "sentence"
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The columns that some sample must have. An empty list of expected calls still says something."""
+        calls = self.check.column if isinstance(self.check, ToolCalls) else None
+        return (*self.needs, column_name(calls)) if calls else self.needs
 
     @property
     def whole(self) -> bool:
