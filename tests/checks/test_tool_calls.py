@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 
 from tests.conversations import assistant, result, user
-from tests.inputs import rubric_of
+from tests.inputs import rubric_of, samples_of, saved
 from tests.mock import tried
+from tests.support import ROOT
 from voirdire.errors import InputError
 
 FIND = {"name": "find", "arguments": {"order": 17}}
@@ -100,3 +102,11 @@ def test_arguments_in_yaml_keep_their_types_and_may_nest(tmp_path):
     (rule,) = rubric_of(tmp_path, text % "{n: 17, code: '17', day: 2024-05-20, to: {on: {fast: true}}}").rules
     wanted = {"n": 17, "code": "17", "day": "2024-05-20", "to": {"on": {"fast": True}}}
     assert rule.check.expected[0].arguments == wanted
+
+
+def test_the_example_in_the_manual(tmp_path):
+    manual = (ROOT / "docs/conversations.md").read_text("utf-8")
+    row, rubric, transcript, _ = re.findall(r"```\w+\n(.*?)\n```", manual, re.DOTALL)
+    (sample,) = samples_of(saved(tmp_path / "in.json", row), rubric)
+    assert sample.transcript == transcript
+    assert rubric_of(tmp_path, rubric).rules[-1].check.decide("", sample) == (True, "1 call: refund")

@@ -41,6 +41,12 @@ SHAPES = {
         {"role": "user", "parts": [{"functionResponse": {"id": "c", "name": "refund", "response": _PAID}}]},
         {"role": "model", "parts": [{"text": _LAST}]},
     ],
+    "bedrock": [
+        *REFUND[:4],
+        assistant([{"toolUse": {"toolUseId": "c", "name": "refund", "input": ARGUMENTS}}]),
+        user([{"toolResult": {"toolUseId": "c", "content": [{"text": _PAID}]}}]),
+        assistant([{"text": _LAST}]),
+    ],
     "langchain": [
         {"type": "system", "data": {"content": _SYSTEM}},
         {"type": "human", "content": _LEAKS},

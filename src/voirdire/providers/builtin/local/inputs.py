@@ -78,7 +78,8 @@ class InputWriter:
         if rule.fact and not rule.ask:
             return [ModelInput(question.claim, hypothesis=rule.fact)]
         further = "".join(f"{fence(text, name)}\n" for name, text in further_texts(question).items())
-        premise = parts[1] + further + (question.claim if question.sentence else parts[2])
+        piece = question.sentence.text if question.sentence else ""
+        premise = parts[1] + further + (piece if piece and rule.per_sentence else parts[2] + piece)
         if rule.scale.binary:
             return [ModelInput(premise, hypothesis=" ".join(filter(None, (rule.ask, rule.fact, "Yes."))))]
         levels = (rule.scale.by_value[value] for value in tokens(rule).values())
