@@ -174,7 +174,7 @@ def test_a_tasks_file_brings_columns_and_healthbench_items(tmp_path):
     assert [(rule.weight, rule.penalty) for rule in rubric.rules] == [(2, True)]
 
 
-@pytest.mark.parametrize("name", ["correct", "rag"])
-def test_the_built_in_rubrics_load(tmp_path, name):
+@pytest.mark.parametrize(("name", "asks"), [("correct", "correct"), ("rag", "correct"), ("agent", "solved")])
+def test_the_built_in_rubrics_load(tmp_path, name, asks):
     row = {"question": "Q", "context": "C", "reference": "R", "answer": "A"}
-    assert "correct" in [rule.id for rule in rubric_of(tmp_path, [row], rubric=name).rules]
+    assert asks in [rule.id for rule in rubric_of(tmp_path, [row], rubric=name).rules]
