@@ -117,10 +117,24 @@ def tune(
 
 
 def agreement(
-    *files: str | Path, key: Sequence[str] = (), levels: Sequence[str] = (), encoding: str | None = None
+    *files: str | Path,
+    key: Sequence[str] = (),
+    levels: Sequence[str] = (),
+    encoding: str | None = None,
+    raters: Sequence[str] = (),
+    criteria: Sequence[str] = (),
+    rater_column: str | None = None,
 ) -> pl.DataFrame:
     """The rows that `voirdire compare --json` prints."""
     from voirdire.ratings.compare import compare_files
 
-    found = compare_files([Path(file) for file in files], key, levels=levels, encoding=encoding)
+    found = compare_files(
+        [Path(file) for file in files],
+        key,
+        raters=raters,
+        levels=levels,
+        encoding=encoding,
+        criteria=criteria,
+        rater_column=rater_column,
+    )
     return pl.DataFrame(found.agreement, infer_schema_length=None)

@@ -25,6 +25,8 @@ def compare(
     key: Annotated[list[str] | None, typer.Option(help="The columns that identify a sample: A,B.")] = None,
     reference: Annotated[str | None, typer.Option(help="The rater to validate the others against.")] = None,
     raters: Annotated[list[str] | None, typer.Option(help="Only these raters or columns.")] = None,
+    criteria: Annotated[list[str] | None, typer.Option(help="Only these criteria or columns.")] = None,
+    rater_column: Annotated[str | None, typer.Option(help="The column that names each row's rater.")] = None,
     levels: Annotated[list[str] | None, typer.Option(help="The scale, best first: A,B,C.")] = None,
     passing: Annotated[list[str] | None, typer.Option("--pass", help="The values that are no fault.")] = None,
     as_json: Json = False,
@@ -54,6 +56,8 @@ def compare(
         _split(passing),
         scales,
         encoding,
+        _split(criteria),
+        rater_column,
     )
     if as_json:
         show_json(found.agreement)

@@ -11,8 +11,10 @@ from voirdire.files.rows import column_name
 from voirdire.gold.card import CardVersion
 from voirdire.gold.first_read import FirstRead
 from voirdire.gold.history import LabelHistory
+from voirdire.gold.identify import Finder
+from voirdire.ratings.layout import Rating
 from voirdire.ratings.match import is_empty, level_of
-from voirdire.ratings.read import Rating, read_ratings, without_repeats
+from voirdire.ratings.read import read_ratings, without_repeats
 from voirdire.rubric.rule import Rule, criteria_of, sole_criterion
 
 log = logging.getLogger(__name__)
@@ -55,7 +57,13 @@ def read_labels(
     """
     catalog = history.catalog
     rows = _chosen(
-        read_ratings(path, criteria_of(catalog.rules), sole_criterion(catalog.rules), encoding).rows,
+        read_ratings(
+            path,
+            criteria_of(catalog.rules),
+            sole_criterion(catalog.rules),
+            encoding,
+            Finder(catalog).sample_id,
+        ).rows,
         raters,
         path,
     )

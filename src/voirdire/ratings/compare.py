@@ -13,9 +13,10 @@ from voirdire.files.rows import column_name
 from voirdire.ratings.agreement import agreement_rows
 from voirdire.ratings.gather import Gathered, gather
 from voirdire.ratings.grid import OPEN, Grid
+from voirdire.ratings.layout import Rating
 from voirdire.ratings.levels import infer_scale
 from voirdire.ratings.match import is_empty, level_of
-from voirdire.ratings.read import Rating
+from voirdire.ratings.roles import Told
 from voirdire.ratings.validation import validation_row
 from voirdire.row import Row
 from voirdire.rubric.load import unscored_built_ins
@@ -44,11 +45,13 @@ def compare_files(
     passing: Sequence[str] = (),
     scales: Mapping[str, Scale] | None = None,
     encoding: str | None = None,
+    criteria: Sequence[str] = (),
+    rater_column: str | None = None,
 ) -> Comparison:
     """`scales` are those of a run, by criterion."""
     raters = [*raters, reference] if raters and reference else raters
-    gathered = gather(paths, key, raters, reference, encoding)
     judged = {column_name(criterion): scale for criterion, scale in (scales or {}).items()}
+    gathered = gather(paths, Told(key, raters, reference, criteria, rater_column, judged), encoding)
     names = list(dict.fromkeys(rating.rater for rating in gathered.ratings))
     if len(names) < 2:
         raise InputError(f"It takes two raters to compare, and there is {listed(names) or 'none'}.")

@@ -8,8 +8,9 @@ from voirdire.errors import InputError, listed, nearest
 from voirdire.files.rows import cell_name, column_name
 from voirdire.judging.protocol import AskOptions, Outcome, Question, Rated, Skipped, Tick, Unrated
 from voirdire.providers.builtin.recorded import RecordedJudge
+from voirdire.ratings.layout import Rating
 from voirdire.ratings.match import is_empty, level_of
-from voirdire.ratings.read import Rating, Ratings
+from voirdire.ratings.read import Ratings
 from voirdire.rubric.recorded import OVERALL
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
