@@ -4,7 +4,10 @@ import csv
 import re
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 from fastapi.testclient import TestClient
 
@@ -63,6 +66,34 @@ def serving(*arguments, port=0, end=signal.SIGINT):
         finally:
             server.send_signal(end)
             server.communicate(timeout=120)
+
+
+@contextmanager
+def proxy_to(address):
+    """Yields the address of a reverse proxy on loopback that passes all headers on."""
+
+    class Forward(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            with closing(HTTPConnection(address.removeprefix("http://"))) as server:
+                headers = dict(self.headers) | {"X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.7"}
+                server.request(self.command, self.path, body, headers)
+                reply = server.getresponse()
+                self.send_response_only(reply.status)
+                for header in reply.getheaders():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(reply.read())
+
+        def do_POST(self):
+            self.do_GET()
+
+    with HTTPServer(("127.0.0.1", 0), Forward) as proxy:
+        Thread(target=proxy.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}"
+        finally:
+            proxy.shutdown()
 
 
 def _heed_ctrl_c():

@@ -6,6 +6,7 @@ from typing import Any
 
 PARTIAL = "*"
 PARTIAL_MEANS = f"{PARTIAL} Partly rated: something that counts in it is missing, unrated or undecided."
+POOLED_MEANS = "they lean on the judges' error on the other models, and can miss a bias towards just one."
 WEIGHTED_MEANS = "Weighted to stand for all answers, so the figures differ from the counts."
 
 

@@ -88,7 +88,7 @@ def test_weights_stay_right_over_draws_that_are_aimed_or_half_labelled(tmp_path)
         results.sql("SELECT model, sum(weight) FROM gold JOIN samples USING (sample_id) GROUP BY 1").rows()
     )
     assert weights == pytest.approx(dict.fromkeys(weights, 250), rel=0.15)
-    assert [row["model"] for row in results.rows("FROM corrected WHERE score IS NOT NULL")] == ["all", "m1"]
+    assert [row["model"] for row in results.rows("FROM corrected WHERE NOT pooled")] == ["all", "m1"]
     assert inclusion([("x", 1, 0.2), ("x", 2, 0.5)], {1: 1, 2: 0.5}) == {"x": pytest.approx(0.2 + 0.8 * 0.25)}
 
 

@@ -74,4 +74,5 @@ def test_garbage(tmp_path, sound, text):
 
 def test_a_rule_that_humans_read_otherwise(tmp_path, sound):
     rows, truth, _, judges = sound
-    assert alerts_of(tmp_path, rows, judges, humans={"h": ~truth[:25]}) == {("suspect_rule", None)}
+    found = alerts_of(tmp_path, rows, judges, humans={"h": ~truth[:25]})
+    assert found == {("suspect_rule", None), ("signed_gap", None)}

@@ -95,7 +95,7 @@ def test_imported_gold_corrects_nothing_unless_it_is_a_random_sample(tmp_path):
     )
     found = {row["model"]: row for row in results.rows("FROM corrected")}
     assert found["all"]["ci_low"] < truth.mean() < found["all"]["ci_high"] and found["all"]["labels"] == 60
-    assert found["m0"]["score"] is None and "needs 5 more" in found["m0"]["reason"]
+    assert found["m0"]["pooled"] and not found["all"]["pooled"]
 
 
 def test_nq301(tmp_path):

@@ -3,11 +3,12 @@ import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.workload import sample
-from tests.browsing import HOSTILE, RATING, answers, client, recorded_project, serving
+from tests.browsing import HOSTILE, RATING, answers, client, proxy_to, recorded_project, serving
 from tests.support import cli, score, write_project
 from voirdire.gold.draw import draw_gold
 from voirdire.gold.store import open_gold
@@ -17,6 +18,7 @@ from voirdire.rubric.scale import Level, Scale
 from voirdire.settings.project import load_project
 from voirdire.store.results import Results
 from voirdire.web.access import Access
+from voirdire.web.browsing import viewer
 from voirdire.web.labelling import Labelling, level_keys
 
 POLITE = {"id": "polite", "ask": "Is it polite?"}
@@ -144,7 +146,7 @@ def test_nothing_before_the_reveal_depends_on_verdicts_or_names_a_model(tmp_path
     assert not re.search("alpha|beta|gamma|judge-one|stratum|disputed", "".join(seen[0]))
     order = re.findall(r"Reply (\d)\.", "".join(seen[0]))
     assert len(order) == 12 and order != sorted(order)
-    for address in ("/answers", "/answer?id=alpha-0", "/judges", "/disputed", "/openapi.json"):
+    for address in ("/answers", "/answer?id=alpha-0", "/judges", "/disputed", "/labels", "/openapi.json"):
         assert web.get(address).status_code == 404
 
 
@@ -160,6 +162,15 @@ def test_the_reveal_covers_one_labellers_finished_answers(tmp_path):
     assert "judge-one" not in web.get("/review?rater=second").text
     label_all(web, "first")
     assert not any(label.after_reveal for label in stored(config))
+
+
+def test_the_viewer_lists_no_label_of_a_half_labelled_answer(tmp_path):
+    web = app(config := drawn(tmp_path))
+    for value in ("C", "false", "C"):
+        web.post(action(web.get("/label?rater=first").text), data={"value": value})
+    web.post("/review?rater=first")
+    page = client(viewer(load_project(config).out.results, Access())).get("/labels").text
+    assert re.findall(r'/answer\?id=([^"]+)', page) == [stored(config)[0].sample_id] * 2
 
 
 def test_several_labellers_work_at_once_and_undo_only_their_own(tmp_path):
@@ -214,6 +225,29 @@ def test_a_running_run_delays_the_validation_and_a_release_takes_the_labels_in(t
         assert "Another run is using" in web.post("/review?rater=first").text
     assert "Update the validation" in app(config).get("/review?rater=first").text
     assert len((freeze(project, "v1") / "gold.csv").read_text().splitlines()) == 7
+
+
+def test_labelling_through_a_proxy_and_from_another_address(tmp_path):
+    config, token = drawn(tmp_path, [RATING], n=2), "a-long-enough-token"
+    options = "--rater", "first", "--token", token, "--allow-host", "eval.example"
+    with serving("gold", "label", "-c", config, *options, end=signal.SIGKILL) as address:
+        server = address.partition("/?")[0]
+        with (
+            proxy_to(server) as proxy,
+            httpx.Client(base_url=proxy, trust_env=False, follow_redirects=True) as web,
+        ):
+            web.headers["host"] = "eval.example"
+            assert web.get("/label?rater=first").status_code == 401
+            card = action(web.get("/", params={"token": token}).text)
+            for origin, status in {"https://other.example": 403, "https://eval.example": 200}.items():
+                assert web.post(card, data={"value": "B"}, headers={"origin": origin}).status_code == status
+            assert web.get("/", headers={"host": "other.example"}).status_code == 400
+        elsewhere = httpx.HTTPTransport(local_address="127.0.0.2")
+        with httpx.Client(base_url=server, transport=elsewhere, follow_redirects=True) as web:
+            assert web.get("/").status_code == 401
+            web.headers["authorization"] = f"Bearer {token}"
+            label_all(web, "first", "C")
+    assert [label.value for label in stored(config)] == ["B", "C"]
 
 
 def test_bad_labels_are_refused_and_not_stored(tmp_path):

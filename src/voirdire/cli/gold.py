@@ -32,18 +32,23 @@ def draw(
     queue: Annotated[
         bool, typer.Option("--queue", help="Only answers that a cascade left to humans.")
     ] = False,
+    group: Annotated[str | None, typer.Option(help="Only answers with a criterion of this group.")] = None,
 ) -> None:
     """Draw answers to label, with known probabilities."""
     from voirdire.cli.display import say
     from voirdire.gold.draw import draw_gold
     from voirdire.settings.project import load_project
+    from voirdire.stats.pooling import LEAST_TO_POOL
 
-    names = [name.strip() for given in models or () for name in given.split(",")]
-    drawn = draw_gold(load_project(config), n, disputed, names, seed, queue)
+    drawn = draw_gold(load_project(config), n, disputed, models or (), seed, queue, group)
     say(
         f"Drew {drawn.answers:,} answers, {drawn.disputed:,} of them disputed: {drawn.labels:,} "
         "labels to give."
     )
+    if drawn.models > 1 and drawn.total < LEAST_TO_POOL:
+        say(
+            f"A corrected score for each model needs {LEAST_TO_POOL} labelled answers in all, and better 100."
+        )
     say(
         f"{drawn.total:,} are drawn in all. Next: `voirdire gold label`, or `voirdire gold export sheet.csv`."
     )

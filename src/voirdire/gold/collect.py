@@ -31,6 +31,8 @@ class Gold:
     """The answers that had a chance to be labelled. Empty if all had."""
     skipped: list[str] = field(default_factory=list)
     """The answers of a random sample that the labellers passed over, or whose labels went stale."""
+    drawn: list[str] = field(default_factory=list)
+    """The answers of the project's own draws, labelled or not."""
 
     @property
     def usable(self) -> list[Label]:
@@ -52,6 +54,7 @@ def gold_in(project: Project, history: LabelHistory) -> Gold:
     gold = Gold(
         imported + own.labels, [] if any(label.weight for label in imported) else own.reach, own.skipped
     )
+    gold.drawn = [item.sample_id for item in history.items]
     if valid := {label.sample_id for label in imported if label.weight and not label.stale}:
         gold.skipped += sorted({label.sample_id for label in imported if label.weight} - valid)
     # Two random samples of the same answers count by their sizes.

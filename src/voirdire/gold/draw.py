@@ -16,7 +16,7 @@ from voirdire.store.results import Results
 
 POOL = f"""
     SELECT sample_id, any_value(s.model) AS model, bool_or(disputed) AS disputed, count(*) AS criteria,
-           coalesce(avg(v.score), -1) AS score, string_agg(DISTINCT "group", ',' ORDER BY "group") AS groups,
+           coalesce(avg(v.score), -1) AS score, list_sort(list(DISTINCT "group")) AS groups,
            coalesce(bool_or(v.reason = 'waits for a human'), false) AS waits
     FROM verdicts v JOIN criteria c USING (rule) JOIN samples s USING (sample_id)
     WHERE c.type <> 'check' AND s.error IS NULL AND {FIRST_ANSWER} IS NOT NULL
@@ -31,6 +31,8 @@ class Drawn:
     disputed: int
     labels: int
     total: int
+    models: int
+    """How many it drew from."""
 
 
 def pick(
@@ -42,9 +44,13 @@ def pick(
     if by_model:
         odds = odds / np.maximum(np.bincount(models, odds * open_), 1e-12)[models]
     chances = sampling.chances(odds, open_, n)
-    groups, score = pool["groups"].rank("dense").to_numpy(), pool["score"].to_numpy()
+    groups, score = pool["groups"].list.join(",").rank("dense").to_numpy(), pool["score"].to_numpy()
     strata = [models, groups, score] if disputed is None else [hard, models, groups, score]
     return chances, sampling.systematic(chances * open_, strata, rng)
+
+
+def _names(given: str, known: set[str]) -> list[str]:
+    return [given] if given in known else [name.strip() for name in given.split(",")]
 
 
 def draw_gold(
@@ -54,14 +60,23 @@ def draw_gold(
     models: Sequence[str] = (),
     seed: int | None = None,
     queue: bool = False,
+    group: str | None = None,
 ) -> Drawn:
-    """Adds `n` answers to those drawn before. `queue` takes them from those that a cascade left to humans."""
+    """Adds `n` answers to those drawn before. `queue` takes them from those that a cascade left to humans.
+
+    Each of `models` is a name, or several with commas between them.
+    """
     with Results(project.out.results) as results:
         pool = results.sql(POOL)
     known = set(pool["model"])
+    models = [name for given in models for name in _names(given, known)]
     for model in set(models) - known:
         raise InputError(f"There is no model {model!r}. {nearest(model, known)}")
     pool = pool.filter(pl.col("model").is_in(models or known), pl.col("waits") | (not queue))
+    if group is not None:
+        if group not in (groups := set(pool["groups"].explode())):
+            raise InputError(f"No answer to draw from has the group {group!r}. {nearest(group, groups)}")
+        pool = pool.filter(pl.col("groups").list.contains(group))
     seed = project.seed if seed is None else seed
     with open_gold(project.out.gold) as store:
         before = [item.sample_id for item in store.items()]
@@ -73,7 +88,14 @@ def draw_gold(
         )
         picked = pool[rows]
         store.add_draw(
-            {"n": n, "disputed": disputed, "models": list(models), "seed": seed, "queue": queue},
+            {
+                "n": n,
+                "disputed": disputed,
+                "models": list(models),
+                "seed": seed,
+                "queue": queue,
+                "group": group,
+            },
             [(id_, p) for id_, p in zip(pool["sample_id"], chances.tolist(), strict=True) if p > 0],
             [
                 (id_, "disputed" if hard else "agreed")
@@ -85,4 +107,5 @@ def draw_gold(
         int(picked["disputed"].sum()),
         int(picked["criteria"].sum()),
         len(before) + picked.height,
+        pool["model"].n_unique(),
     )

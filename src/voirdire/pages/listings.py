@@ -54,7 +54,36 @@ def disputed(results: Results, filters: Filters) -> Page:
                 FROM (SELECT sample_id, criterion, rule, value, passed, reason FROM verdicts
                       WHERE disputed OR reason <> 'too few judges rated')
                 JOIN (SELECT sample_id, model, task, _row FROM samples) USING (sample_id) WHERE {where}"""
-    page = page_of(results, query, "_row, rule", parameters, filters.page)
+    return _with_votes(results, page_of(results, query, "_row, rule", parameters, filters.page))
+
+
+def differing(results: Results, filters: Filters) -> Page:
+    """Labels that the panel's verdict, or one judge's, differs from. The widest gap comes first.
+
+    A drawn answer stays out while a labeller is halfway through it, so that its other cards stay blind.
+    """
+    where, parameters = filters.where("criterion")
+    judge = [] if filters.judge in ("", "panel") else [filters.judge]
+    said = "judgments WHERE judge = ? AND status = 'rated'" if judge else "verdicts"
+    query = f"""WITH asked AS (
+                    SELECT sample_id, count(*) AS cards FROM verdicts JOIN criteria USING (rule)
+                    SEMI JOIN gold_drawn USING (sample_id) WHERE type <> 'check' GROUP BY sample_id
+                ), begun AS (
+                    SELECT sample_id FROM gold JOIN asked USING (sample_id) WHERE source <> 'file'
+                    GROUP BY sample_id, rater, cards HAVING count(*) FILTER (NOT stale) < cards
+                )
+                SELECT sample_id, model, task, criterion, rule, rater, note, g.value AS label,
+                       g.passed AS label_passed, v.value, v.passed
+                FROM gold g
+                JOIN (SELECT sample_id, rule, value, passed, score FROM {said}) v USING (sample_id, rule)
+                JOIN (SELECT sample_id, model, task, _row FROM samples) USING (sample_id)
+                ANTI JOIN begun USING (sample_id)
+                WHERE NOT stale AND g.value IS NOT NULL AND g.value IS DISTINCT FROM v.value AND {where}"""
+    order = "abs(g.score - v.score) DESC, _row, rule, rater"
+    return _with_votes(results, page_of(results, query, order, [*judge, *parameters], filters.page))
+
+
+def _with_votes(results: Results, page: Page) -> Page:
     votes: dict[tuple[str, str], list[Row]] = {}
     for vote in results.rows(
         f"""SELECT sample_id, rule, judge, value, passed FROM judgments

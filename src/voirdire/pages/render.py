@@ -42,7 +42,11 @@ def _environment() -> Environment:
         finalize=lambda value: "" if value is None else value,
     )
     environment.globals.update(
-        url=url, asset=asset, PARTIAL_MEANS=wording.PARTIAL_MEANS, WEIGHTED_MEANS=wording.WEIGHTED_MEANS
+        url=url,
+        asset=asset,
+        POOLED_MEANS=wording.POOLED_MEANS,
+        PARTIAL_MEANS=wording.PARTIAL_MEANS,
+        WEIGHTED_MEANS=wording.WEIGHTED_MEANS,
     )
     environment.filters.update(
         percent=wording.percent,

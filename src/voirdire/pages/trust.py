@@ -14,6 +14,7 @@ _WHOLE = {
     "cascade": "stage, rowid",
     "quote_misses": "rowid",
     "position_bias": "rowid",
+    "self_preference": "rowid",
     "rank_agreement": "rowid",
     "judges": "position",
     "runs": "started DESC",
@@ -34,6 +35,11 @@ def trust(results: Results, criterion: str = "") -> dict[str, Any]:
     }
     for table in ("validation", "validation_disputed", "agreement"):
         found[table] = by_criterion(results, table, criterion)
+    shown = "criterion = ?" if criterion else "dimension IS NULL OR sure"
+    order = "NOT sure, dimension IS NOT NULL, rowid"
+    found["signed_gaps"] = page_of(
+        results, f"FROM signed_gaps WHERE {shown}", order, [criterion] if criterion else [], size=_MOST_ROWS
+    )
     return found
 
 

@@ -1,5 +1,6 @@
 """How well a judge matches a reference, and what that makes it fit for."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -14,6 +15,8 @@ from voirdire.wording import counted, percent
 
 _LEAST_LABELS, _LEAST_OF_EACH = 30, 5
 _CHANCE, _MOST_UNSETTLED = 0.05, 0.2
+_SPARE = 1.3
+"""More labels are asked for than would just do, since the next ones may differ."""
 FITS = NOTHING, TOO_FEW, ITERATING, PRE_FILTERING, FINAL_GATE = (
     "nothing",
     "too few labels to tell",
@@ -37,6 +40,7 @@ def validation_row(grid: Grid, judge: str, reference: str, weighted: bool = Fals
     row["unsettled"] = int(((grid.of(reference) == OPEN) & (grid.of(judge) >= 0)).sum())
     if row["fit"] and is_unsettled(row):
         row["fit"] = min(row["fit"], ITERATING, key=FITS.index)
+    row["labels_needed"] = _labels_needed(row) if row["fit"] == TOO_FEW and row["n"] else None
     row["summary"] = _summary(row, worst)
     return row
 
@@ -108,6 +112,18 @@ def _fit(row: Row) -> str:
     return NOTHING if row["kappa_high"] < 0.4 or _is_trivial(row) else TOO_FEW
 
 
+def _labels_needed(row: Row) -> int:
+    """About how many more would tell what a judge is fit for, if they are like those so far."""
+    n, kappa = row["n"], row["kappa"]
+    rarer = min(row["faults"], n - row["faults"])
+    total = max(_LEAST_LABELS, n * _SPARE * _LEAST_OF_EACH / max(rarer, 1) if rarer < _LEAST_OF_EACH else n)
+    if rarer >= _LEAST_OF_EACH and row["kappa_low"] is not None:
+        # An interval narrows with the root of the labels. It must come to lie over 0.2, or under 0.4.
+        end, bound = (row["kappa_low"], 0.2) if kappa >= 0.3 else (row["kappa_high"], 0.4)
+        total = max(total, n * _SPARE * ((end - kappa) / (bound - kappa)) ** 2)
+    return max(1, math.ceil((total - n) / 10)) * 10
+
+
 def _fit_despite_open(row: Row, worst: Row) -> str:
     """A filter or a gate must decide, so open verdicts count as wrong. To iterate, the others will do."""
     if not row["n"]:
@@ -136,6 +152,8 @@ def _summary(row: Row, worst: Row) -> str:
         sentences.append(f"It catches {_part(worst, 'faults_caught', 'faults', 'labelled fault')}.")
     if row["fit"]:
         sentences.append(fit_sentence(row["fit"]))
+    if row["labels_needed"]:
+        sentences.append(f"That takes about {row['labels_needed']:,} more.")
     return " ".join(sentences)
 
 

@@ -50,6 +50,7 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
         copy_tuning(project.out.tuning, db, "INSERT INTO tuning BY NAME")
     insert(db, "gold", [asdict(label) for label in basis.gold.labels])
     insert(db, "gold_reach", [{"sample_id": sample_id} for sample_id in basis.gold.reach])
+    insert(db, "gold_drawn", [{"sample_id": sample_id} for sample_id in basis.gold.drawn])
     make_room(db, basis.samples)
     insert(db, "gold_skipped", [{"sample_id": sample_id} for sample_id in basis.gold.skipped])
     db.execute(f"CREATE TABLE samples AS FROM {basis.samples}")

@@ -12,6 +12,7 @@ from voirdire.row import Row
 from voirdire.settings.gates import Gate
 from voirdire.settings.project import Project
 from voirdire.stats.completeness import LEAST_SHARED, repetitions
+from voirdire.stats.correction import LEAST_LABELS
 from voirdire.store.duck import Db, frame, select
 from voirdire.store.results import Results
 from voirdire.wording import counted
@@ -73,6 +74,9 @@ def _floor(name: str, bound: float | None, subject: str, seen: float | None, wor
 
 
 def _score(name: str, bound: float | None, model: str, row: Row | None) -> Row:
+    if row and row.get("pooled") and row["worst_case"] is None:
+        lacks = f"has only a pooled score: a gate needs {LEAST_LABELS} labelled answers of its own"
+        return _row(name, bound, model, None, False, lacks)
     return _floor(name, bound, model, row["score"] if row else None, row["worst_case"] if row else None)
 
 

@@ -10,14 +10,18 @@ from voirdire.ratings.agreement import agreement_rows
 from voirdire.ratings.grid import NOT_ASKED, Grid
 from voirdire.ratings.validation import human_ceiling, validation_row
 from voirdire.results.aggregate import Basis
-from voirdire.results.alerts import find_alerts, order
+from voirdire.results.alerts import bias, find_alerts, leaning, order
+from voirdire.results.alerts.alert import Alert
+from voirdire.results.corrected.estimates import predictions
+from voirdire.results.corrected.ranking import rank_corrected
+from voirdire.results.corrected.rows import corrected_rows
 from voirdire.results.reliability import reliability
+from voirdire.results.signed_gaps import signed_gap_rows
 from voirdire.results.usage import usage
 from voirdire.results.votes import DISPUTED, GOLD, OTHERS, PANEL, Votes, read_votes
 from voirdire.row import Row
 from voirdire.settings.project import Project
-from voirdire.stats.completeness import completeness
-from voirdire.stats.correction import corrected_rows
+from voirdire.stats.completeness import Completeness, completeness
 from voirdire.stats.rank_agreement import rank_agreement
 from voirdire.stats.ranking import leaderboard
 from voirdire.store.duck import Db, first_cell, frame, script
@@ -29,7 +33,9 @@ def statistics_key(basis: Basis, project: Project) -> str:
     """A hash of all that `statistics` depends on."""
     gold = [astuple(label) for label in basis.gold.labels], basis.gold.reach, basis.gold.skipped
     settings = project.model_dump(mode="json", exclude={"output", "budget", "retries"})
-    return digest(basis.fingerprint, basis.tables["criteria"], gold, settings, code_digest())
+    return digest(
+        basis.fingerprint, basis.tables["criteria"], gold, basis.gold.drawn, settings, code_digest()
+    )
 
 
 def statistics(db: Db, basis: Basis, project: Project) -> Tables:
@@ -57,16 +63,24 @@ def statistics(db: Db, basis: Basis, project: Project) -> Tables:
             tables["validation_disputed"] += _against_gold(grid.where(grid.of(DISPUTED) == 0), votes, kind)
         if project.reference:
             tables["validation"] += _against_model(grid, votes, project.reference)
-    tables["alerts"] = find_alerts(db, votes, project)
+    tables["self_preference"], biases = bias.biases(db, project)
+    alerts = [*find_alerts(db, votes), *biases]
     if votes.humans:
-        answers = frame(db, "FROM predictions").join(
-            complete.tasks, on=["model", "task"], maintain_order="left"
-        )
-        answers = answers.join(complete.models, on="model", maintain_order="left")
-        tables["corrected"] = corrected_rows(answers)
-        pairs = [row for row in tables["differences"] if row["judge"] == PANEL]
-        tables["alerts"] += map(asdict, order.alerts(answers, pairs, tables["corrected"]))
-    return tables
+        tables["signed_gaps"] = signed_gap_rows(db)
+        alerts += [*leaning.alerts(tables["signed_gaps"]), *_correct(db, complete, tables)]
+    return tables | {"alerts": [asdict(alert) for alert in alerts]}
+
+
+def _correct(db: Db, complete: Completeness, tables: Tables) -> Iterator[Alert]:
+    """Adds the corrected scores and their ranking to the tables, and returns the alerts on that."""
+    answers = predictions(db, complete)
+    board, pairs = (
+        [row for row in tables[n] if row["judge"] == PANEL] for n in ("leaderboard", "differences")
+    )
+    rows, scores = corrected_rows(db, answers)
+    gaps = rank_corrected(rows[1:], scores, board, pairs)
+    tables.update(corrected=rows, corrected_differences=gaps)
+    return order.alerts(answers, pairs, rows, gaps)
 
 
 def _against_gold(grid: Grid, votes: Votes, kind: str) -> Iterator[Row]:

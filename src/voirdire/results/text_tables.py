@@ -37,6 +37,9 @@ def text_tables(results: Results) -> Iterator[TextTable]:
         _flips,
         _agreement,
         _validation,
+        _caught,
+        _signed_gaps,
+        _self_preference,
         _calibration,
         _cascade,
     ):
@@ -77,11 +80,7 @@ def _leaderboard(results: Results) -> TextTable:
         board, corrected = panel_leaderboard(db), corrected_by_model(db, scored_only=True)
     rows = [
         [place(row), row["model"], interval(row, "score", 3) + mark(row), coverage(row["coverage"])]
-        + (
-            [interval(corrected[row["model"]], "score", 3) + mark(row) if row["model"] in corrected else "-"]
-            if corrected
-            else []
-        )
+        + (_corrected_cells(corrected.get(row["model"]), mark(row)) if corrected else [])
         for row in board
     ]
     if "all" in corrected:
@@ -91,7 +90,7 @@ def _leaderboard(results: Results) -> TextTable:
                 "all answers",
                 "-" if corrected["all"]["raw"] is None else f"{corrected['all']['raw']:.3f}",
                 "",
-                interval(corrected["all"], "score", 3),
+                *_corrected_cells(corrected["all"], ""),
             ]
         )
     headers = [
@@ -99,11 +98,17 @@ def _leaderboard(results: Results) -> TextTable:
         "model",
         "score (95% interval)",
         "coverage",
-        *(["corrected by labels"] if corrected else []),
+        *(["corrected by labels", "corrected rank"] if corrected else []),
     ]
     return TextTable(
         "leaderboard", "Leaderboard", headers, rows, PARTIAL_MEANS if any(map(mark, board)) else ""
     )
+
+
+def _corrected_cells(row: dict[str, Any] | None, partial: str) -> list[str]:
+    if not row:
+        return ["-", "-"]
+    return [interval(row, "score", 3) + partial + (" pooled" if row["pooled"] else ""), place(row)]
 
 
 def _reliability(results: Results, judge: str = "panel") -> TextTable:
@@ -182,6 +187,50 @@ def validation_table(rows: list[dict[str, Any]]) -> TextTable:
 
 def _validation(results: Results) -> TextTable:
     return validation_table(results.rows(f"FROM validation WHERE {_POOLED}"))
+
+
+def _caught(results: Results) -> TextTable:
+    """On scales only: for yes or no, the validation says it."""
+    found = results.rows(
+        f"""SELECT criterion, judge, reference, unnest(caught_by_level, recursive := true) FROM validation
+            WHERE {_POOLED} AND len(levels) > 2"""
+    )
+    rows = [
+        [r["criterion"], r["judge"], r["reference"], r["level"], r["n"], percent(r["caught"])] for r in found
+    ]
+    headers = ["criterion", "judge", "against", "grade", "n", "given it or worse"]
+    return TextTable("caught", "Lower grades that were caught", headers, rows)
+
+
+def _signed_gaps(results: Results) -> TextTable:
+    rows = [
+        [
+            row["criterion"] or "all criteria",
+            row["judge"],
+            row["answers"],
+            interval(row, "gap"),
+            interval(row, "levels"),
+        ]
+        for row in results.rows("FROM signed_gaps WHERE dimension IS NULL")
+    ]
+    title = "Judge less labels: under 0 is stricter"
+    return TextTable("signed-gaps", title, ["criterion", "judge", "answers", "in score", "in levels"], rows)
+
+
+def _self_preference(results: Results) -> TextTable:
+    rows = [
+        [
+            row["judge"],
+            row["family"],
+            row["against"],
+            row["answers"],
+            interval(row, "gain"),
+            "yes" if row["alert"] else "no",
+        ]
+        for row in results.rows("FROM self_preference")
+    ]
+    headers = ["judge", "own family", "against", "its answers", "extra score (95% interval)", "alert"]
+    return TextTable("self-preference", "Self-preference", headers, rows)
 
 
 def _calibration(results: Results) -> TextTable:

@@ -156,10 +156,16 @@ class Results:
         return wide_form(self) if wide else long_form(self)
 
 
-def slice_query(column: str) -> str:
-    """An answer counts under each item of a list of tags."""
+def slice_value(column: str) -> str:
+    """SQL for the slice of a sample `s`. An answer counts under each item of a list of tags."""
     value = f"s.{identifier(column)}::VARCHAR"
     if column in TAG_COLUMNS:
-        value = f"unnest(list_distinct(coalesce(TRY_CAST({value} AS VARCHAR[]), [{value}])))"
-    answers = f"SELECT {value} AS value, a.* FROM answer_scores a JOIN samples s USING (sample_id)"
+        return f"unnest(list_distinct(coalesce(TRY_CAST({value} AS VARCHAR[]), [{value}])))"
+    return value
+
+
+def slice_query(column: str) -> str:
+    answers = (
+        f"SELECT {slice_value(column)} AS value, a.* FROM answer_scores a JOIN samples s USING (sample_id)"
+    )
     return script("slice").format(name=literal(column), answers=answers)

@@ -21,6 +21,7 @@ _TABS = {
     "/tasks": "Tasks",
     "/answers": "Answers",
     "/disputed": "Disputed",
+    "/labels": "Labels",
     "/unrated": "Unrated",
     "/judges": "Judges",
     "/rubric": "Rubric",
@@ -70,6 +71,15 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
             listings.choices(results, "model", "task", "criterion"),
         )
         return show(request, "disputed.html", page=page, filters=filters, choices=choices)
+
+    @pages.get("/labels")
+    def labels(request: Request, filters: Chosen) -> Response:
+        results = latest()
+        page, choices = (
+            listings.differing(results, filters),
+            listings.choices(results, "model", "task", "criterion", "judge"),
+        )
+        return show(request, "labels.html", page=page, filters=filters, choices=choices)
 
     @pages.get("/unrated")
     def unrated(request: Request, filters: Chosen) -> Response:

@@ -1,4 +1,4 @@
-"""Alerts from comparing verdicts: a constant judge, one far from the others, a suspect rule."""
+"""Alerts from comparing verdicts: a constant judge, and one far from the others."""
 
 import math
 from collections.abc import Iterator
@@ -9,10 +9,9 @@ import numpy as np
 from voirdire.ratings.grid import NO_LEVEL, Grid
 from voirdire.results.alerts.alert import LEAST_ITEMS, SURE, Alert
 from voirdire.results.votes import GOLD, Votes
-from voirdire.stats.intervals import Floats, wilson
+from voirdire.stats.intervals import Floats
 
 _CONSTANT, _FAR, _POOR_KAPPA = 0.95, 0.15, 0.2
-_LEAST_LABELS, _PARTED = 10, 0.4
 
 
 def alerts(votes: Votes) -> Iterator[Alert]:
@@ -22,8 +21,6 @@ def alerts(votes: Votes) -> Iterator[Alert]:
         if grid.name in groups:
             yield from _constant(grid, judges, alone=len(groups) == 1)
             yield from _far(grid, judges)
-        if grid.scope == "criterion" and len(judges) > 1:
-            yield from _suspect(grid, judges)
 
 
 def _surely_over(values: Floats, least: float) -> bool:
@@ -92,21 +89,3 @@ def _apart(grid: Grid, given: dict[str, Floats]) -> Iterator[Alert]:
             "would tell which to trust."
         )
         yield Alert("outlier", message, a if gaps.mean() > 0 else b, grid.name)
-
-
-def _suspect(grid: Grid, judges: list[str]) -> Iterator[Alert]:
-    labelled = grid.where(grid.of(GOLD) >= 0)
-    codes = np.stack([labelled.of(judge) for judge in judges], axis=1)
-    said = codes.max(1, initial=-1)
-    unanimous = ((codes >= 0).sum(1) > 1) & ((codes == said[:, None]) | (codes < 0)).all(1)
-    parted = (said != labelled.of(GOLD))[unanimous]
-    if (
-        len(parted) >= _LEAST_LABELS
-        and parted.mean() >= _PARTED
-        and wilson(parted.mean(), len(parted))[0] > 0.25
-    ):
-        message = (
-            f"On {grid.name}, the humans differ in {parted.sum()} of the {len(parted)} cases where all "
-            "judges agree. Suspect the rule's wording."
-        )
-        yield Alert("suspect_rule", message, criterion=grid.name)

@@ -5,6 +5,7 @@ from functools import cached_property
 from voirdire.results.alerts.cascade import OVERRATED
 from voirdire.results.alerts.order import REVERSED
 from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
+from voirdire.results.unlabelled import Unlabelled
 from voirdire.row import Row
 from voirdire.store.duck import Db, script, select
 from voirdire.wording import counted, coverage, setting
@@ -24,6 +25,12 @@ class Board:
         pairs = select(db, "FROM differences WHERE judge = 'panel' AND model_a = ?", first)
         self.pairs = {pair["model_b"]: pair for pair in pairs}
         """The first model less each other one."""
+        gaps = select(db, "FROM corrected_differences WHERE ? IN (model_a, model_b) ORDER BY rowid", first)
+        self.corrected_pairs = {
+            gap["model_b" if gap["model_a"] == first[0] else "model_a"]: gap for gap in gaps
+        }
+        """The corrected difference of the first model and each other one, the higher one less the lower."""
+        self.unlabelled = Unlabelled(db)
         self.overrated = select(db, "FROM alerts WHERE model = ? AND kind IN ?", [*first, OVERRATING])
         """The alerts which say that the first model's score is too high."""
 

@@ -1,6 +1,7 @@
 """The headline. It says "leads" only where nothing in the results speaks against that."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from voirdire.errors import listed
 from voirdire.results.alerts.order import REVERSED
@@ -8,10 +9,10 @@ from voirdire.results.conclusions.board import Board, cases
 from voirdire.results.conclusions.conclusion import FOUND, NOTE, SERIOUS, WARNING, Conclusion
 from voirdire.row import Row
 from voirdire.stats.differences import MOST_MODELS_COMPARED
+from voirdire.stats.pooling import LEAST_TO_POOL
 from voirdire.wording import counted, interval, is_partial
 
 _MORE_TASKS = "To tell the first models apart, add tasks."
-_MORE_LABELS = "Label more answers of the first models: voirdire gold draw --models A,B."
 
 
 def headline(board: Board) -> Conclusion:
@@ -28,17 +29,40 @@ def headline(board: Board) -> Conclusion:
         text = f"{_opening(board)}, but has no rank: {board.why_unranked(first)}"
         return Conclusion(FOUND, WARNING, "unranked", text, advice=board.advice(first))
     if doubt := next(_doubts(board), None):
-        return doubt
+        return _despite(board, doubt)
     closest = min(board.pairs.values(), key=lambda pair: pair["difference"])
     text = (
         f"{first['model']} leads with {interval(first, 'score')}. It is {interval(closest, 'difference')} "
         f"ahead of {closest['model_b']}, paired on {counted(closest['tasks'], 'task')}."
     )
-    own, other = (board.corrected.get(model) for model in (first["model"], closest["model_b"]))
-    if own and other and own["ci_low"] <= other["ci_high"]:
-        figures = f"{own['score']:.2f} to {other['score']:.2f}"
-        text += f" The labels do not yet confirm that: corrected, it is {figures}."
     return Conclusion(FOUND, NOTE, "lead", text)
+
+
+def _despite(board: Board, doubt: Conclusion) -> Conclusion:
+    """The labels may tell models apart that the judges' own scores do not."""
+    first = board.scored[0]["model"]
+    parted = [
+        model
+        for model, gap in board.corrected_pairs.items()
+        if not gap["tie"] and gap["model_a"] == first and not board.pairs[model]["holds"]
+    ]
+    if not parted:
+        return doubt
+    own, others = board.corrected[first], listed(parted, 3)
+    if own["rank_worst"] == 1 and all(pair["paired"] for pair in board.pairs.values()):
+        text = f"{first} leads once the labels correct the scores, with {interval(own, 'score')}."
+        return Conclusion(FOUND, NOTE, "lead", f"{text} The judges alone do not tell it from {others}.")
+    return replace(
+        doubt, text=f"By the judges' scores, {doubt.text} Corrected, it is surely ahead of {others}."
+    )
+
+
+def _more_labels(board: Board, rival: str) -> str:
+    """Enough for both to be corrected by their own labels, and then twice as many as they have."""
+    models = [board.scored[0]["model"], rival]
+    fewest = min(board.corrected.get(model, {"labels": 0})["labels"] for model in models)
+    more = 2 * (LEAST_TO_POOL - fewest if fewest < LEAST_TO_POOL else fewest)
+    return f"To compare {models[0]} and {rival} by more labels, {board.unlabelled.steps(more, models)}."
 
 
 def _alone(board: Board, row: Row) -> Conclusion:
@@ -98,5 +122,11 @@ def _doubts(board: Board) -> Iterator[Conclusion]:
         yield but(
             "labels_differ",
             f"the labels do not bear that out: after correction it has {figures}.",
-            _MORE_LABELS,
+            _more_labels(board, rival),
         )
+    if level := [model for model, gap in board.corrected_pairs.items() if gap["tie"]]:
+        figures = f"{labelled[first['model']]:.2f} to {labelled[level[0]]:.2f}"
+        reason = (
+            f"the labels do not yet confirm a lead: corrected, it ties with {listed(level, 3)} ({figures})."
+        )
+        yield but("labels_tie", reason, _more_labels(board, level[0]))

@@ -59,10 +59,10 @@ def _shortfall(db: Db, judge: Row) -> str | None:
 
 
 def _alerts(db: Db, short: Collection[str]) -> Iterator[Conclusion]:
-    """Without those that the headline, the validation or a judge's shortfall tells."""
+    """Without those that the headline, the validation, the signed gaps or a judge's shortfall tells."""
     rows = select(
         db,
-        """FROM alerts WHERE kind <> 'not_validated' AND NOT (kind IN ? AND model IN (
+        """FROM alerts WHERE kind NOT IN ('not_validated', 'signed_gap') AND NOT (kind IN ? AND model IN (
                SELECT model FROM leaderboard WHERE judge = 'panel' AND position = 1))""",
         [OVERRATING],
     )

@@ -1,4 +1,4 @@
-"""What was found: the headline, the models without a rank, the grades and the corrected mean."""
+"""What was found: the headline, the models without a rank, the grades and the corrected scores."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from voirdire.results.conclusions.conclusion import FOUND, NOTE, WARNING, Conclu
 from voirdire.results.conclusions.headline import headline
 from voirdire.stats.completeness import LEAST_SHARED
 from voirdire.store.duck import Db, select
-from voirdire.wording import counted, coverage, interval, percent
+from voirdire.wording import POOLED_MEANS, counted, coverage, interval, percent
 
 
 def conclusions(db: Db) -> Iterator[Conclusion]:
@@ -22,6 +22,24 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
         raw = "" if row["raw"] is None else f", where the panel says {row['raw']:.2f}"
         text = f"Corrected by {row['labels']:,} labelled answers, the mean is {interval(row, 'score')}{raw}."
         yield Conclusion(FOUND, NOTE, "corrected", text)
+    yield from _corrected_ranking(db, board)
+
+
+def _corrected_ranking(db: Db, board: Board) -> Iterator[Conclusion]:
+    ranked = sorted((row for row in board.corrected.values() if row["rank"]), key=lambda row: row["rank"])
+    if ranked and ranked[0]["rank"] == 1:
+        first = ranked[0]["model"]
+        query = """SELECT if(model_a = $1, model_b, model_a) AS model FROM corrected_differences
+                   WHERE tie AND $1 IN (model_a, model_b) ORDER BY rowid"""
+        tied = [row["model"] for row in select(db, query, [first])]
+        text = f"Of the corrected scores, {first} stands first with {interval(ranked[0], 'score')}"
+        text += f", tied with {listed(tied, 3)}." if tied else ", surely ahead of the others."
+        yield Conclusion(FOUND, NOTE, "corrected_ranking", text)
+    if pooled := sum(bool(row["pooled"]) for row in board.corrected.values()):
+        text = (
+            f"For {counted(pooled, 'model')}, the corrected score and its interval are pooled: {POOLED_MEANS}"
+        )
+        yield Conclusion(FOUND, NOTE, "pooled", text)
 
 
 def _grades(db: Db) -> Iterator[Conclusion]:

@@ -15,13 +15,12 @@ from voirdire.results.conclusions.conclusion import (
     Conclusion,
     folded,
 )
+from voirdire.results.conclusions.more_labels import advice_by_group
 from voirdire.row import Row
-from voirdire.store.duck import Db, select
+from voirdire.store.duck import Db, first_cell, select
 from voirdire.wording import counted
 
-_LABEL = "To check the judges, label about 100 answers: voirdire gold draw, then voirdire gold label."
 _MEND = "Read where the judges and the reference differ. Then reword the rule, or try another judge."
-_MORE = "Label more answers: voirdire gold draw, then voirdire gold label."
 _SEVERITY = {NOTHING: SERIOUS, TOO_FEW: WARNING, ITERATING: WARNING}
 
 
@@ -36,13 +35,26 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
     )
     rows.sort(key=lambda row: (FITS.index(row["fit"] or TOO_FEW), row["kappa"] or 0))
     panel = [row for row in rows if row["judge"] == "panel"]
-    yield from _panel(panel)
-    yield from folded(list(_unfit(db, rows, panel)), "validation")
     labelled = {row["criterion"] for row in rows if row["reference"] == "gold"}
-    advice = _MORE if labelled else _LABEL
-    for text in _unchecked(db, [group for group in groups if group not in labelled], bool(labelled)):
+    unchecked = [group for group in groups if group not in labelled]
+    more = advice_by_group(db, panel, unchecked)
+    yield from _panel(panel, more)
+    yield from folded(list(_unfit(db, rows, panel)), "validation")
+    advice = more[unchecked[0]] if unchecked else next(iter(more.values()), "")
+    for text in _unchecked(db, unchecked, bool(labelled)):
         yield Conclusion(TRUST, WARNING, "not_validated", text, advice=advice)
+    yield from _uncorrected(db, more.get("", ""))
     yield from _labels(db)
+
+
+def _uncorrected(db: Db, advice: str) -> Iterator[Conclusion]:
+    """Labels that were not drawn at random correct nothing, which the validation says already."""
+    rows = select(db, "FROM corrected WHERE score IS NULL ORDER BY model = 'all', labels_needed, model")
+    if rows and (advice or first_cell(db, "SELECT count(score) FROM corrected")):
+        names = listed([row["model"] for row in rows if row["model"] not in ("all", "unknown")], 3)
+        text = f"There is no corrected score{f' for {names}' if names else ''}"
+        why = ", for too few labels." if advice else f". For {rows[0]['model']}, {rows[0]['reason']}."
+        yield Conclusion(TRUST, NOTE, "uncorrected", text + why, advice=advice)
 
 
 def _unchecked(db: Db, groups: list[str], has_labels: bool) -> Iterator[str]:
@@ -55,20 +67,24 @@ def _unchecked(db: Db, groups: list[str], has_labels: bool) -> Iterator[str]:
     yield from small.values()
 
 
-def _about(row: Row, text: str) -> Conclusion:
-    advice = {NOTHING: _MEND, TOO_FEW: _MORE if row["reference"] == "gold" else ""}.get(row["fit"], "")
+def _about(row: Row, text: str, more: str = "") -> Conclusion:
+    advice = {NOTHING: _MEND, TOO_FEW: more}.get(row["fit"], "")
     return Conclusion(TRUST, _SEVERITY.get(row["fit"], NOTE), "validation", text, advice=advice)
 
 
-def _panel(rows: list[Row]) -> Iterator[Conclusion]:
+def _panel(rows: list[Row], more: dict[str, str]) -> Iterator[Conclusion]:
     for row in rows[:MOST_OF_A_KIND]:
-        yield _about(row, f"The panel on {row['criterion']}: {row['summary']}")
+        yield _about(
+            row, f"The panel on {row['criterion']}: {row['summary']}", more.get(row["criterion"], "")
+        )
     for (fit, reference), found in groupby(rows[MOST_OF_A_KIND:], lambda row: (row["fit"], row["reference"])):
         alike = list(found)
         verdict = fit_sentence(fit) if fit else "No level fails, so it has no faults to catch."
         by = "" if reference == "gold" else f", going by {reference}"
         yield _about(
-            alike[0], f"The panel on {listed([row['criterion'] for row in alike], 10)}{by}: {verdict}"
+            alike[0],
+            f"The panel on {listed([row['criterion'] for row in alike], 10)}{by}: {verdict}",
+            more.get(alike[0]["criterion"], ""),
         )
 
 

@@ -32,6 +32,7 @@ CREATE TABLE tuning (
     calls BIGINT, cost DOUBLE, labelled_by VARCHAR
 );
 CREATE TABLE gold_reach (sample_id VARCHAR);
+CREATE TABLE gold_drawn (sample_id VARCHAR);
 CREATE TABLE gold_skipped (sample_id VARCHAR);
 CREATE TABLE missing_judgments (sample_id VARCHAR, rule VARCHAR, judge VARCHAR);
 CREATE TABLE leaderboard (
@@ -76,12 +77,25 @@ CREATE TABLE validation (
     human_agreement DOUBLE, human_kappa DOUBLE, fit VARCHAR, summary VARCHAR, basis VARCHAR,
     reason VARCHAR, levels VARCHAR[], confusion BIGINT[][],
     weighted BOOLEAN, accuracy_worst DOUBLE, kappa_worst DOUBLE, faults_caught_worst DOUBLE,
-    unsettled BIGINT
+    unsettled BIGINT, labels_needed BIGINT
 );
 CREATE TABLE validation_disputed AS FROM validation;
 CREATE TABLE corrected (
     model VARCHAR, score DOUBLE, ci_low DOUBLE, ci_high DOUBLE, labels INTEGER, raw DOUBLE,
-    trust DOUBLE, reason VARCHAR, worst_case DOUBLE, left_open INTEGER
+    trust DOUBLE, reason VARCHAR, worst_case DOUBLE, left_open INTEGER, pooled BOOLEAN, rank INTEGER,
+    rank_best INTEGER, rank_worst INTEGER, labels_needed INTEGER
+);
+CREATE TABLE corrected_differences (
+    model_a VARCHAR, model_b VARCHAR, difference DOUBLE, ci_low DOUBLE, ci_high DOUBLE, tie BOOLEAN
+);
+CREATE TABLE signed_gaps (
+    judge VARCHAR, criterion VARCHAR, dimension VARCHAR, value VARCHAR, n BIGINT, answers BIGINT,
+    gap DOUBLE, gap_low DOUBLE, gap_high DOUBLE, levels DOUBLE, levels_low DOUBLE, levels_high DOUBLE,
+    sure BOOLEAN, drawn BOOLEAN, rules VARCHAR[]
+);
+CREATE TABLE self_preference (
+    judge VARCHAR, family VARCHAR, against VARCHAR, answers BIGINT, gain DOUBLE, gain_low DOUBLE,
+    gain_high DOUBLE, alert BOOLEAN
 );
 CREATE TABLE calibration (
     criterion VARCHAR, method VARCHAR, chosen BOOLEAN, labels INTEGER, balanced_accuracy DOUBLE,

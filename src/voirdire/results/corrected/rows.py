@@ -1,0 +1,111 @@
+"""The table `corrected`: the score that the labellers would have given, or why there is none."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from voirdire.results.corrected.estimates import (
+    CELL,
+    IS_JUDGED,
+    ModelScore,
+    by_model,
+    corrected_score,
+    drawn_labels,
+    pooled_scores,
+    unpooled,
+    worst_case,
+)
+from voirdire.results.unlabelled import Unlabelled
+from voirdire.row import Row
+from voirdire.stats.correction import LEAST_LABELS, Corrected
+from voirdire.stats.pooling import LEAST_TO_POOL
+from voirdire.store.duck import Db
+from voirdire.wording import counted
+
+_MOST_UNREACHED = 0.05
+
+
+def corrected_rows(db: Db, answers: pl.DataFrame) -> tuple[list[Row], dict[str, ModelScore]]:
+    """The row for all answers comes first."""
+    if not answers["labelled"].count():
+        return [], {}
+    models, left = by_model(answers), Unlabelled(db)
+    in_all, known_in_all = drawn_labels(answers), _known(answers)
+    pooled = pooled_scores(db, answers) if len(models) > 1 and in_all >= LEAST_TO_POOL else {}
+    rows = [_plain_row("all", answers) | (_lack(answers, left, LEAST_LABELS - in_all) or _figures(answers))]
+    scores = {}
+    for model, own in models:
+        row, borrowed = _plain_row(model, own), pooled.get(model)
+        more, aimed = 0 if borrowed else LEAST_LABELS - row["labels"], [model] if len(models) > 1 else []
+        if more > 0 and aimed and in_all < LEAST_TO_POOL:
+            # One draw from all models gives each of them a score.
+            more, aimed = LEAST_TO_POOL - in_all, []
+        if lack := _lack(own, left, more, aimed):
+            row |= lack
+        elif borrowed and row["labels"] < LEAST_TO_POOL:
+            row |= _pooled_figures(own, borrowed, known_in_all)
+            scores[model] = borrowed
+        else:
+            row |= _figures(own)
+            scores[model] = unpooled(corrected_score(own), borrowed)
+        rows.append(row)
+    return rows, scores
+
+
+def _plain_row(model: str, answers: pl.DataFrame) -> Row:
+    raw = answers.group_by(CELL).agg(pl.mean("raw"))["raw"].mean()
+    unknown = dict.fromkeys(("score", "ci_low", "ci_high", "trust", "reason"))
+    return {"model": model, "labels": drawn_labels(answers), "raw": raw} | unknown
+
+
+def _lack(answers: pl.DataFrame, left: Unlabelled, more: int, models: Sequence[str] = ()) -> Row:
+    """Why these answers get no corrected score, if they get none. `more` labels are needed on `models`."""
+    judged, labels = answers.filter(IS_JUDGED), drawn_labels(answers)
+    if not judged.height:
+        return {"reason": "no judge was asked about any of the answers"}
+    if more > 0 and not labels and judged["labelled"].count():
+        why = "the imported labels have no weights, and may have been picked for being hard"
+        return {"reason": f"{why}. If they are a random sample, set `sampling: uniform`"}
+    if more > 0:
+        steps = left.steps(more, models, drawn=True)
+        return {"reason": f"needs {counted(more, 'more labelled answer')}: {steps}", "labels_needed": more}
+    if (unreached := 1 - float(judged["reached"].sum()) / judged.height) > _MOST_UNREACHED:
+        # As densely as the other answers are labelled.
+        more = min(max(round(labels * unreached / max(1 - unreached, 0.5)), 5), 100)
+        steps = left.steps(more, models, drawn=True)
+        return {"reason": f"{unreached:.0%} of the answers were in no draw that has labels: {steps}"}
+    return {}
+
+
+def _left_open(answers: pl.DataFrame) -> int:
+    return int(answers.filter(IS_JUDGED)["left_open"].sum())
+
+
+def _known(answers: pl.DataFrame) -> float:
+    """The share of the drawn answers that the labellers did not leave open."""
+    open_ = _left_open(answers)
+    return 1 - open_ / (drawn_labels(answers) + open_) if open_ else 1.0
+
+
+def _allowing_for_open(answers: pl.DataFrame, found: Corrected | ModelScore, known: float) -> Row:
+    """What the labellers left open could be anything."""
+    return {
+        "score": float(found.score),
+        "ci_low": float(found.low * known),
+        "ci_high": float(1 - (1 - found.high) * known),
+        "left_open": _left_open(answers),
+    }
+
+
+def _figures(answers: pl.DataFrame) -> Row:
+    found, known = corrected_score(answers), _known(answers)
+    own = {"worst_case": min(found.score, worst_case(answers)) * known, "trust": found.trust, "pooled": False}
+    return _allowing_for_open(answers, found, known) | own
+
+
+def _pooled_figures(answers: pl.DataFrame, found: ModelScore, known_in_all: float) -> Row:
+    """Gates go by `worst_case`, and no model passes one on the labels of others."""
+    row = _allowing_for_open(answers, found, min(_known(answers), known_in_all)) | {"pooled": True}
+    if drawn_labels(answers) >= LEAST_LABELS:
+        row["worst_case"] = min(row["score"], _figures(answers)["worst_case"])
+    return row
