@@ -5,12 +5,15 @@ import shutil
 import pytest
 
 import voirdire
+from tests.diagnostics.test_tune import ROWS as LABELLED
+from tests.diagnostics.test_tune import labelled, reworded
 from tests.mock import project, rows
 from tests.panels import noisy, recorded_project, world
 from tests.serving import ENDED, Api
 from tests.support import cli, wait_until, write_project
 from voirdire.flows import review
 from voirdire.flows.server import prefect_api
+from voirdire.flows.tune import tune
 from voirdire.pipeline import judge
 
 LAST_STEPS = {
@@ -116,3 +119,16 @@ def test_the_steps_of_a_cascade_are_tasks(prefect, tmp_path):
     assert found["dear, shard 1"] == {"extract", "cascade, step 0", "cascade, step 1"}
     assert found["cascade, step 1"] == {"extract", "cascade, step 0", "a, shard 1", "dear, shard 1"}
     assert found["aggregate"] >= {"extract", "cascade, step 1", "a, shard 1", "dear, shard 1"}
+
+
+def test_a_tune_has_a_task_for_each_variant_and_shows_no_answer(prefect, mock, tmp_path):
+    config = labelled(tmp_path, mock, LABELLED[:6])
+    reworded(tmp_path, "good", ask="Is it careless?")
+    with prefect_api():
+        assert tune(str(config), ["good.yaml"], suggest="j", return_state=True).is_completed()
+    asked = {"ask current": set(), "ask good": set()}
+    api = Api(prefect)
+    assert graph(api, 4) == asked | {"compare": set(asked), "suggest": {"ask current"}}
+    shown = api.artifacts(api.latest_run())
+    assert "too few tasks" in str(shown["tuning"]) and "#s" not in str(shown)
+    assert (tmp_path / "rubric-wording.yaml").exists()
