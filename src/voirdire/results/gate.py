@@ -13,7 +13,7 @@ from voirdire.settings.gates import Gate
 from voirdire.settings.project import Project
 from voirdire.stats.completeness import LEAST_SHARED, repetitions
 from voirdire.stats.correction import LEAST_LABELS
-from voirdire.store.duck import Db, frame, select
+from voirdire.store.duck import Db, first_cell, frame, script, select
 from voirdire.store.results import Results
 from voirdire.wording import counted
 
@@ -119,8 +119,9 @@ def _drops(path: Path, db: Db, board: dict[str, Row], gate: Gate) -> Iterator[Ro
         .join(skipped, on=["model", "task", "rule"], how="left", suffix="_then")
         .filter(pl.col("share") > pl.col("share_then").fill_null(0))
     )
+    lowest = float(first_cell(db, script("lowest")))
     tasks = frame(db, _TASKS).update(
-        lost.select("model", "task", worst_case=0.0).unique(), on=["model", "task"]
+        lost.select("model", "task", worst_case=lowest).unique(), on=["model", "task"]
     )
     now = tasks.partition_by("model", as_dict=True)
     models = [str(model) for (model,) in before if not gate.models or model in gate.models]
@@ -130,27 +131,24 @@ def _drops(path: Path, db: Db, board: dict[str, Row], gate: Gate) -> Iterator[Ro
             cure = "To leave a model out, name the others under `models`"
             yield _row("max_drop", gate.max_drop, model, None, False, f"{gone}. {cure}")
             continue
-        fall, remark = _fall(before[model,], now[model,], board[model]["worst_case"])
+        fall, remark = _fall(before[model,], now[model,], board[model]["worst_case"], lowest)
         found = f"moved by {_figure(0.0 - fall, gate.max_drop, '+')} since {gate.since}{remark}"
         yield _row("max_drop", gate.max_drop, model, fall, fall <= (gate.max_drop or 0) + 1e-12, found)
 
 
-def _fall(before: pl.DataFrame, now: pl.DataFrame, worst_case: float) -> tuple[float, str]:
+def _fall(before: pl.DataFrame, now: pl.DataFrame, worst_case: float, lowest: float) -> tuple[float, str]:
     """From the release's score to today's worst case, task by task, and a remark on how."""
     shared = now.join(before, on="task", how="semi")
     if shared.height < LEAST_SHARED * min(before.height, now.height):
-        return float(
-            before["score"].to_numpy().mean()
-        ) - worst_case, ", compared unpaired, as its tasks are others"
+        then = max(float(before["score"].to_numpy().mean()), 0)
+        return then - worst_case, ", compared unpaired, as its tasks are others"
     runs = pl.concat([before.with_columns(model=pl.lit("before")), shared.with_columns(model=pl.lit("now"))])
     shared = runs.with_columns(present=repetitions()).filter(model="now")
     both = before.join(shared, on="task", how="left", suffix="_now")
-    worst = (pl.col("worst_case_now") * pl.col("present")).fill_null(0)
+    worst = lowest + ((pl.col("worst_case_now") - lowest) * pl.col("present")).fill_null(0)
     # A task that is as partly rated as it was then has not moved.
     same = ((worst - pl.col("worst_case")).abs() + (pl.col("score_now") - pl.col("score")).abs()) < 1e-9
     fall = pl.when(same).then(0).otherwise(pl.col("score") - worst)
     open_ = both.filter(~same.fill_null(False), (pl.col("score_now").fill_null(1) - worst) > 1e-9).height
-    remark = (
-        f", counting as 0 what is missing, skipped or unrated in {counted(open_, 'task')}" if open_ else ""
-    )
-    return float(both.select(fall.mean()).item()), remark
+    remark = f", counting as {lowest:.3g} what is missing, skipped or unrated in {counted(open_, 'task')}"
+    return float(both.select(fall.mean()).item()), remark if open_ else ""

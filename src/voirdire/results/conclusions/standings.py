@@ -17,6 +17,7 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
     # For one model, the verdicts say more than its score, unless that is in doubt.
     yield from [*grades, first] if len(board.rows) == 1 and first.severity == NOTE else [first, *grades]
     yield from _unranked(board)
+    yield from _below_zero(db)
     yield from _unpaired(db)
     if row := board.corrected.get("all"):
         raw = "" if row["raw"] is None else f", where the panel says {row['raw']:.2f}"
@@ -40,6 +41,17 @@ def _corrected_ranking(db: Db, board: Board) -> Iterator[Conclusion]:
             f"For {counted(pooled, 'model')}, the corrected score and its interval are pooled: {POOLED_MEANS}"
         )
         yield Conclusion(FOUND, NOTE, "pooled", text)
+
+
+def _below_zero(db: Db) -> Iterator[Conclusion]:
+    query = """SELECT model, avg(score) AS mean FROM task_scores WHERE judge = 'panel'
+               GROUP BY model HAVING mean < -1e-9 ORDER BY mean DESC, model"""
+    if means := [f"{row['model']} ({row['mean']:.2f})" for row in select(db, query)]:
+        text = (
+            f"Penalties outweigh the points of {listed(means, 3)}. A mean below 0 is shown as 0, "
+            "but ranks and differences go by the mean."
+        )
+        yield Conclusion(FOUND, NOTE, "penalties", text)
 
 
 def _grades(db: Db) -> Iterator[Conclusion]:

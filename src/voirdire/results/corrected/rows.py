@@ -53,7 +53,7 @@ def corrected_rows(db: Db, answers: pl.DataFrame) -> tuple[list[Row], dict[str, 
 
 
 def _plain_row(model: str, answers: pl.DataFrame) -> Row:
-    raw = answers.group_by(CELL).agg(pl.mean("raw"))["raw"].mean()
+    raw = answers.group_by(CELL).agg(pl.mean("raw")).select(pl.mean("raw").clip(0)).item()
     unknown = dict.fromkeys(("score", "ci_low", "ci_high", "trust", "reason"))
     return {"model": model, "labels": drawn_labels(answers), "raw": raw} | unknown
 

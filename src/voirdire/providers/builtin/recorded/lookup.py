@@ -84,6 +84,10 @@ class InColumns(_Lookup):
     def __init__(self, judge: RecordedJudge, columns: Mapping[str, str], whole: bool) -> None:
         super().__init__(judge, whole)
         self._columns = {criterion: column_name(name) for criterion, name in columns.items()}
+        criterion, column = next(iter(self._columns.items()))
+        if isinstance(judge.column, str) and not whole and column_name(criterion) != column:
+            cure = f"Confirm that with `column: {{{criterion}: {column}}}`, or set `whole: true`"
+            log.warning(f"The column {column} is taken as the verdict on {criterion!r}. {cure}.")
 
     def _look_up(self, question: Question) -> Outcome:
         if not (column := self._columns.get(question.rule.criterion.casefold())):
