@@ -3,9 +3,10 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.simulator import evidence
 from tests.batch_vendor import KEY, batch_vendor
 from tests.engine_support import doomed_run, project, truths, verdicts
-from tests.support import score, under_way, wait_until
+from tests.support import score, under_way, wait_until, write_project
 from voirdire.judging import caller
 from voirdire.judging.judgments import cells_of
 from voirdire.pipeline.inputs import read_inputs
@@ -55,6 +56,19 @@ def test_one_batch_at_half_the_price_shares_its_cache_with_ordinary_calls(tmp_pa
     before = vendor.seen.copy()
     assert score(project(tmp_path, vendor.judge(), 11))[0].rated == 11
     assert vendor.seen == before
+
+
+def test_an_own_prompt_takes_one_line_for_all_criteria(tmp_path, vendor):
+    places = {"a": "verdict", "b": {"field": "verdict", "values": {"yes": "no", "no": "yes"}}}
+    judges = vendor.judge(prompt="Rate {{ answer }}", verdicts=places)
+    rows = [{"id": f"s{n}", "answer": evidence(n)} for n in range(3)]
+    vendor.fates = {1: ["garbled"]}
+    _, results = score(
+        write_project(tmp_path, rows, [{"id": x, "ask": f"{x}?"} for x in "ab"], judges=judges)
+    )
+    assert vendor.submitted() == [[0, 1, 2], [1]]
+    passed = "SELECT list(score = 1 ORDER BY criterion, sample_id) FROM judgments"
+    assert results.value(passed) == [*truths(3).values(), *(not truth for truth in truths(3).values())]
 
 
 def test_a_killed_run_takes_up_its_batch_and_resends_only_the_expired_request(tmp_path, vendor):

@@ -60,6 +60,15 @@ def test_a_judges_limit_holds_and_its_failures_are_retried(cluster, tmp_path):
     assert not any(cluster.client.run(lambda: "prefect" in sys.modules).values())
 
 
+def test_an_own_prompt_takes_one_call_for_all_criteria(cluster, mock, tmp_path):
+    mock.reply = lambda call: call.says('{"a": true, "b": false}')
+    judges = {"j": mock.judge(prompt="Rate {{ answer }}", verdicts={"a": "a", "b": "b"})}
+    rows, criteria = [{"answer": "One"}, {"answer": "Two"}], [{"id": x, "ask": f"{x}?"} for x in "ab"]
+    _, results = score(write_project(tmp_path, rows, criteria, judges=judges, runner=cluster.runner))
+    assert results.value("SELECT list(score ORDER BY criterion) FROM judgments") == [1, 1, 0, 0]
+    assert sorted(call.text.strip() for call in mock.calls) == ["Rate One", "Rate Two"]
+
+
 def test_the_budget_holds(cluster, sim, tmp_path):
     judges = {"a": sim.judge(price={"input": 100, "output": 100})}
     summary, results = score(project(tmp_path, judges, 40, runner=cluster.runner, budget=2))

@@ -14,9 +14,10 @@ from voirdire.checks.code import PythonTests
 from voirdire.checks.sandbox import working_bubblewrap
 from voirdire.diagnostics.trial import at_once
 from voirdire.errors import InputError, nearest
+from voirdire.files.columns import MESSAGES
 from voirdire.judging.caller import Caller
-from voirdire.judging.judgments import Cell
-from voirdire.judging.protocol import AskOptions, Question
+from voirdire.judging.judgments import Cell, questions_of
+from voirdire.judging.protocol import AskOptions
 from voirdire.providers.base import ModelJudge
 from voirdire.providers.pool import JudgePool
 from voirdire.providers.weights import Pins
@@ -27,7 +28,9 @@ from voirdire.rubric.rule import rules_of
 from voirdire.samples.sample import Sample
 from voirdire.settings.project import Project
 from voirdire.text.thinking import split_thinking
+from voirdire.text.transcript import ASSISTANT, USER, Turn, joined, written
 
+_QUESTION = "When is the library open?"
 _CONTEXT = "The library opens at nine in the morning and closes at six."
 _ANSWERS = {
     "true": "The library opens at nine in the morning.",
@@ -64,10 +67,11 @@ def examine(project: Project, accept: Sequence[str] = ()) -> Iterator[Finding]:
     cells, options = _cases(rubric), AskOptions(salt=secrets.token_hex(8))
     with JudgePool(project.model_copy(update={"retries": 1}), rubric) as pool:
         callers = {name: caller for name in project.judges if (caller := pool.caller(name))}
-        asked = {name: pool.ask(name, cells, options) for name in callers}
+        cases = {name: _own_cases(caller, rubric) or cells for name, caller in callers.items()}
+        asked = {name: pool.ask(name, cases[name], options) for name in callers}
         for name in project.judges:
             if name in callers:
-                yield from _judge(pool, callers[name], cells, options, asked[name].result().to_dicts())
+                yield from _judge(pool, callers[name], cases[name], options, asked[name].result().to_dicts())
             else:
                 yield Finding(name, "loads", True, "it asks no model")
 
@@ -101,15 +105,34 @@ def _cases(rubric: Rubric) -> list[Cell]:
     ask = "Does the context support the answer?"
     criterion = Criterion(id="supported", ask=ask, evidence="never", grounding=True)
     (rule,) = rules_of(criterion, None, rubric.templates)
-    asked = "When is the library open?"
-    return [(Sample(id_, question=asked, context=_CONTEXT, answer=a), rule) for id_, a in _ANSWERS.items()]
+    return [
+        (Sample(id_, question=_QUESTION, context=_CONTEXT, answer=a), rule) for id_, a in _ANSWERS.items()
+    ]
+
+
+def _own_cases(caller: Caller, rubric: Rubric) -> list[Cell]:
+    """For a judge with its own format: each of its criteria, about one made-up sample."""
+    if not (own := caller.prompter.own_format):
+        return []
+    rules = {own.entry_for(rule): rule for rule in rubric.rules if rule.judged}
+    rules.pop(None, None)
+    good, bad = _ANSWERS.values()
+    columns = dict.fromkeys(
+        [*own.placeholders, *(name for rule in rules.values() for name in rule.needs)], good
+    )
+    columns[MESSAGES] = joined(written([Turn(USER, _QUESTION), Turn(ASSISTANT, good)]))
+    sample = Sample("true", question=_QUESTION, context=_CONTEXT, history=0, other_columns=columns)
+    sample.reference, sample.answer, sample.answer_a, sample.answer_b = good, good, good, bad
+    return [(sample, rule) for rule in rules.values()]
 
 
 def _judge(
     pool: JudgePool, caller: Caller, cells: list[Cell], options: AskOptions, rows: list[dict[str, str]]
 ) -> Iterator[Finding]:
     name = caller.name
-    keys = [job.request.key for job in caller.jobs([Question(*cell) for cell in cells], options.salt)]
+    plans = (questions_of(cell, caller, None) for cell in cells)
+    questions = [question for plan in plans if isinstance(plan, list) for question in plan]
+    keys = [job.request.key for job in caller.jobs(questions, options.salt)]
     tries = [entry for entries in pool.journal.recall(keys).values() for entry in entries]
     replies = [entry for entry in tries if isinstance(entry, Reply)]
     if not replies:
@@ -121,6 +144,10 @@ def _judge(
         return
     judge = pool.setups[name].judge
     yield Finding(name, "model", *_model(judge, replies[0].model))
+    if caller.prompter.own_format:
+        unread = [f"{row['rule']}: {row['reason']}" for row in rows if row["status"] != "rated"]
+        yield Finding(name, "verdicts", not unread, unread[0] if unread else "its reply holds them all")
+        return
     yield Finding(name, "schema", *_obedience(replies, rows, judge))
     if all(row["status"] == "rated" for row in rows):
         wrong = [

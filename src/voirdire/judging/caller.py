@@ -14,6 +14,7 @@ from voirdire.calls.replies import Failure, Reply, Trouble
 from voirdire.calls.served_model import OTHER_MODEL
 from voirdire.digest import digest
 from voirdire.judging.engine import Engine, Request
+from voirdire.judging.own_format.shared_call import ANSWERED, SharedCall
 from voirdire.judging.prompt import Prompter
 from voirdire.judging.protocol import AskOptions, Outcome, Question, Rated, Tick, Unrated
 from voirdire.judging.queue import CallQueue, Job
@@ -39,6 +40,11 @@ def _from_stranger(model: str) -> Unrated:
     return Unrated(OTHER_MODEL, "the reply came from another model than this judge's others", model)
 
 
+def _outcome(job: Job, question: Question, strangers: Collection[str]) -> Outcome:
+    outcome, model = (job.shared and job.shared.said_on(question)) or (job.outcome, job.model)
+    return _from_stranger(model) if model and model in strangers else outcome or NOT_ASKED
+
+
 @dataclass
 class Caller:
     """A judge that is asked through an engine, within the dispatcher's limits."""
@@ -58,7 +64,8 @@ class Caller:
         self._first_limit = self.engine.max_tokens
 
     def splits(self, rule: Rule) -> bool:
-        return True
+        own = self.prompter.own_format
+        return not own or own.splits(rule)
 
     async def close(self) -> None:
         if self._opening:
@@ -85,6 +92,9 @@ class Caller:
             request.key = whole.digest()[:16]
             job = by_key.get(request.key) or by_key.setdefault(request.key, Job(request))
             job.questions += 1
+            if own := self.prompter.own_format:
+                job.shared = job.shared or SharedCall(own)
+                job.shared.questions.append(question)
             jobs.append(job)
         return jobs
 
@@ -107,11 +117,8 @@ class Caller:
             wanted = {key: job for key, job in wanted.items() if key in taken}
             await asyncio.sleep(0.1 if wanted else 0)
         # What is asked past the cache goes into no score, and so binds the judge to no model.
-        if strangers := self.dispatcher.strangers(self.name, [], not options.salt):
-            for job in jobs:
-                if job.model and job.model in strangers:
-                    job.outcome = _from_stranger(job.model)
-        return [job.outcome or NOT_ASKED for job in jobs]
+        strangers = self.dispatcher.strangers(self.name, [], not options.salt)
+        return [_outcome(job, question, strangers) for job, question in zip(jobs, questions, strict=True)]
 
     def recall(self, job: Job, entries: Sequence[Entry], strangers: Collection[str]) -> bool:
         """Reads the stored replies anew. Whether one of them rates the job."""
@@ -123,10 +130,15 @@ class Caller:
             elif isinstance(self._read(job, entry), Rated):
                 return True
             job.failed_before = True
-        return False
+        if job.shared and job.shared.replies:  # or a slip in `verdicts` would pay for every reply again
+            job.outcome = ANSWERED
+        return job.outcome is ANSWERED
 
     def _read(self, job: Job, reply: Reply) -> Rated | Unrated:
-        outcome = read_reply(reply, job.request.question, self.prompter.one_token)
+        if job.shared:
+            outcome = job.shared.take(reply)
+        else:
+            outcome = read_reply(reply, job.request.question, self.prompter.one_token)
         job.missed = outcome.missed = job.missed or outcome.missed
         job.outcome, job.model = outcome, reply.model
         return outcome
@@ -243,6 +255,6 @@ class Caller:
         if outcome.cause == "truncated":
             limit = request.max_tokens or max(tokens_used, 1024)
             request.max_tokens = max(limit, min(4 * limit, _MOST_TOKENS))
-        else:
+        elif not request.as_written:
             request.feedback += self.prompter.correction(request.question.rule, outcome.cause, outcome.quote)
         return None if outcome.cause == "quote" else Trouble.UNUSABLE

@@ -6,6 +6,9 @@ from typing import Any, Protocol
 from voirdire.calls.replies import Reply, Usage
 from voirdire.judging.protocol import Question, Skipped
 
+AS_WRITTEN = "\0as written"
+"""The `shape` of a request whose reply has the user's own format."""
+
 
 @dataclass(slots=True)
 class Request:
@@ -32,6 +35,11 @@ class Request:
         marked = zip(shared, self.shared, strict=True)
         blocks = [{"type": "text", "text": text, **(mark if again else {})} for text, again in marked if text]
         return [*blocks, {"type": "text", "text": criterion + self.feedback}]
+
+    @property
+    def as_written(self) -> bool:
+        """If so, it goes with no schema, and with no system message unless its first part has one."""
+        return self.shape == AS_WRITTEN
 
     def characters(self) -> int:
         return sum(map(len, self.parts)) + len(self.feedback)

@@ -3,7 +3,7 @@
 import string
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import jinja2.meta
@@ -19,6 +19,9 @@ from voirdire.judging.units.unit import TaggedAnswers
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.templates import Templates, inert, rendered
+
+if TYPE_CHECKING:
+    from voirdire.judging.own_format.format import OwnFormat
 
 _ALWAYS_KNOWN = {"context", "question", *ANSWERS, "criterion", "sentence", CONVERSATION}
 
@@ -48,10 +51,16 @@ def _schema(values: tuple[str, ...], binary: bool) -> dict[str, Any]:
     return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
 
-def own_prompt(prompt: str | None, folder: Path, rubric: Rubric) -> str | None:
-    """The text of a judge's `prompt`, which may name a file."""
+def prompt_text(prompt: str | None, folder: Path) -> str | None:
+    """The text of a judge's `prompt` or `system`, which may name a file."""
     if prompt and "\n" not in prompt and prompt.lower().endswith((".j2", ".jinja", ".txt", ".md")):
-        prompt = read_text(folder / prompt).strip()
+        return read_text(folder / prompt).strip()
+    return prompt
+
+
+def own_prompt(prompt: str | None, folder: Path, rubric: Rubric) -> str | None:
+    """The text of a `prompt` that goes with the built-in reply format."""
+    prompt = prompt_text(prompt, folder)
     known = _ALWAYS_KNOWN.union(*(rule.show for rule in rubric.rules))
     for name in sorted(_variables(prompt, rubric.templates) - known):
         cure = "Other columns must be named in a criterion's `show`."
@@ -68,6 +77,9 @@ def _variables(prompt: str | None, templates: Templates) -> set[str]:
 
 class Prompter:
     """The builder of one judge's prompts. It renders each part once, however many questions share it."""
+
+    own_format: "OwnFormat | None" = None
+    """Where the judge has one, it makes the requests and reads the replies."""
 
     def __init__(self, templates: Templates, own: str | None, one_token: bool) -> None:
         self.templates, self.one_token = templates, one_token

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from voirdire.judging.engine import Request
+from voirdire.judging.own_format.shared_call import SharedCall
 from voirdire.judging.protocol import Outcome
 
 _WORTH_WAITING_FOR = 200
@@ -29,6 +30,8 @@ class Job:
     missed: str | None = None
     model: str | None = None
     """As named by the reply behind `outcome`."""
+    shared: SharedCall | None = None
+    """For a judge with its own format, whose reply holds an outcome for each question."""
     followers: "deque[Job] | None" = None
 
     def lead(self, follower: "Job") -> None:

@@ -45,7 +45,7 @@ def read_inputs(run: Run) -> Inputs:
     if unused := [task for task in rubric.tasks if task not in tasks]:
         log.warning(f"No sample belongs to these tasks of the rubric: {listed(unused)}.")
     gold = orjson.dumps(collect_gold(project, catalog_in(samples, rubric.rules))).decode()
-    _ = run.pool  # which checks the judges' entries
+    run.pool.check_criteria()  # building the pool checks each judge's own entry
     if not (labels := project.out.work / f"labels-{digest(gold)}.json").exists():
         with writing_to(labels):
             write_text(labels, gold)

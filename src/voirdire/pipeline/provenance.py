@@ -47,6 +47,8 @@ def source_rows(pool: JudgePool) -> list[dict[str, Any]]:
     for number, setup in enumerate(pool.setups.values(), 1):
         if setup.prompt:
             texts[f"prompts/judge-{number}.txt"] = f"{{# The prompt of {setup.name} #}}\n{setup.prompt}"
+        if setup.own_format and setup.own_format.system:
+            texts[f"prompts/judge-{number}-system.txt"] = setup.own_format.system
     if pool.project.path.exists():
         texts["voirdire.yaml"] = without_secrets(read_text(pool.project.path))
     return [{"name": name, "text": text} for name, text in texts.items()]

@@ -11,6 +11,7 @@ from voirdire.digest import file_digest
 from voirdire.errors import InputError
 from voirdire.files.models import Free, Many, Number, Text
 from voirdire.settings.judge import Judge
+from voirdire.settings.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from voirdire.calls.replies import Reply, Usage
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _FIRST_LIMIT = 1024
-_NOT_PARAMS = {"model", "messages", "system", "stream", "n", "tools", "response_format"}
+_NOT_PARAMS = {"model", "messages", "system", "stream", "n", "tools"}
 _KEY_PARAMS = {"api_key", "headers", "extra_headers"}
 
 
@@ -91,6 +92,8 @@ class ModelJudge(Judge):
     """A judge that asks a model. Its calls are journaled, retried, paced and paid for. Write `complete`."""
 
     prompt: Text | None = None
+    system: Text | None = None
+    verdicts: Verdicts | None = Field(None, min_length=1)
     params: Annotated[Free, AfterValidator(_params)] = Field({})
     api_key_env: Annotated[Text, AfterValidator(_variable)] | None = None
     concurrency: int | None = Field(None, ge=1)
@@ -124,6 +127,18 @@ class ModelJudge(Judge):
             raise ValueError("needs a model")
         return self
 
+    @model_validator(mode="after")
+    def _has_a_whole_format(self) -> Self:
+        if self.verdicts and not self.prompt:
+            raise ValueError("`verdicts` needs the `prompt` that asks for them")
+        if self.verdicts and self.one_token:
+            raise ValueError("`verdicts` does not go with `one_token`")
+        if "response_format" in self.params and not self.verdicts:
+            raise ValueError("`params` cannot set 'response_format', unless `verdicts` say how to read it")
+        if self.system and not self.verdicts:
+            raise ValueError("`system` needs `verdicts`. Without them, put your instructions in `prompt`")
+        return self
+
     async def complete(self, prompt: "Prompt") -> "tuple[Reply, Usage]":
         """One try of one call. A Failure that it raises says whether to try again."""
         raise NotImplementedError
@@ -154,8 +169,8 @@ class ModelJudge(Judge):
     def key_variable(self) -> str | None:
         return self.api_key_env or self.usual_key
 
-    def file_or_text(self) -> str | None:
-        return self.prompt
+    def files_or_texts(self) -> list[str]:
+        return [text for text in (self.prompt, self.system) if text]
 
     def model_path(self, folder: Path) -> Path | None:
         """The file or folder that `model` names, if voirdire has the model loaded from there."""

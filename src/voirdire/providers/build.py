@@ -6,6 +6,7 @@ from voirdire.calls.dispatcher import Dispatcher
 from voirdire.calls.journal import Journal
 from voirdire.errors import VoirdireError
 from voirdire.judging.caller import Caller
+from voirdire.judging.own_format.format import OwnFormat
 from voirdire.judging.prompt import Prompter
 from voirdire.providers.base import ModelJudge
 from voirdire.providers.batch.judge import BatchJudge
@@ -25,6 +26,7 @@ class JudgeSetup:
     retries: int
     budgeted: bool
     local_only: bool
+    own_format: OwnFormat | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ def build_caller(setup: JudgeSetup, desk: Dispatcher, coordinator: Coordinator |
     judge = setup.judge
     if not (coordinator or judge.travels):
         raise VoirdireError(f"The judge {setup.name} cannot run on a worker.")
-    prompter = Prompter(setup.templates, setup.prompt, judge.one_token or judge.in_process)
+    template = None if setup.own_format else setup.prompt
+    prompter = Prompter(setup.templates, template, judge.one_token or judge.in_process)
+    prompter.own_format = setup.own_format
     engine = judge.build_engine(setup, prompter, coordinator)
     engine.identity["weights"] = setup.weights or engine.identity.get("weights")
     return Caller(setup.name, engine, prompter, judge.prices(), desk, setup.retries, setup.budgeted)

@@ -76,7 +76,7 @@ class Prompt:
     system: str
     user: str
     schema: dict[str, Any] | None
-    """The JSON schema of the reply. None with `one_token`."""
+    """The JSON schema of the reply. None with `one_token` or `verdicts`."""
     max_tokens: int | None
     """A budget holds only if the model keeps to it."""
     params: dict[str, Any]
@@ -105,7 +105,7 @@ class PluggedEngine(PromptedEngine):
         if judge.context_window:
             check_fits(request, judge.context_window)
         system, user = request.parts[0], "".join(request.parts[1:]) + request.feedback
-        shape = None if judge.one_token else schema(request.question.rule)
+        shape = None if judge.one_token or request.as_written else schema(request.question.rule)
         prompt = Prompt(system, user, shape, request.max_tokens, dict(self._params), self._key)
         try:
             async with asyncio.timeout(judge.timeout):

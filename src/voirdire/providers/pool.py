@@ -23,7 +23,9 @@ from voirdire.digest import digest
 from voirdire.errors import InputError, VoirdireError
 from voirdire.judging.caller import Caller
 from voirdire.judging.judgments import Cell, judge_cells
-from voirdire.judging.prompt import own_prompt
+from voirdire.judging.own_format.format import OwnFormat
+from voirdire.judging.own_format.load import load_format
+from voirdire.judging.prompt import own_prompt, prompt_text
 from voirdire.judging.protocol import AskOptions, Provider
 from voirdire.providers.base import ModelJudge, PythonJudge
 from voirdire.providers.batch.judge import BatchJudge
@@ -96,10 +98,19 @@ class JudgePool:
             judge = judge.model_copy(update={"model": str(path)}) if judge.in_process else judge
         if judge.weights:
             weights, problem = Pins(project.out.pins).verify(name, judge.weights)
-        prompt = own_prompt(judge.prompt, project.path.parent, self.rubric)
+        own = self.own_format(name, judge)
+        prompt = own.prompt if own else own_prompt(judge.prompt, project.path.parent, self.rubric)
         budgeted = project.budget is not None
         setup = JudgeSetup(
-            name, judge, self.rubric.templates, prompt, weights, project.retries, budgeted, project.local_only
+            name,
+            judge,
+            self.rubric.templates,
+            prompt,
+            weights,
+            project.retries,
+            budgeted,
+            project.local_only,
+            own,
         )
         caller = build_caller(setup, self.dispatcher, Coordinator(project, self.journal))
         if budgeted and not caller.prices.known and (is_vendors(judge) or hosts_outside(judge)):
@@ -115,6 +126,9 @@ class JudgePool:
         self.providers[name], self.setups[name], caller.barred = caller, setup, served.drift
         # These names decide which replies count, but change no request.
         self.identities[name] = identity | ({"answers_as": judge.answers_as} if judge.answers_as else {})
+        if own:  # this too changes verdicts, but no key
+            places = {criterion: place.model_dump() for criterion, place in own.verdicts.items()}
+            self.identities[name]["format"] = digest(own.system, places)[:12]
         paced = caller.engine.paced
         at_once = caller.engine.at_once if judge.batched else judge.concurrency or caller.engine.at_once
         pace = Pace(judge.concurrency, judge.timeout) if paced else Pace.fixed(at_once)
@@ -122,6 +136,27 @@ class JudgePool:
         state = self.dispatcher.states[name] = JudgeState(digest(identity), pace, breaker, served)
         if problem:
             state.stopped = caller.barred = Failure(Trouble.FATAL, "weights", problem)
+
+    def own_format(self, name: str, judge: Judge) -> OwnFormat | None:
+        """That of a judge with `verdicts`, checked against the rubric."""
+        if not (isinstance(judge, ModelJudge) and judge.verdicts):
+            return None
+        folder = self.project.path.parent
+        system, prompt = (prompt_text(text, folder) or "" for text in (judge.system, judge.prompt))
+        return load_format(name, system, prompt, judge.verdicts, self.rubric.rules)
+
+    def check_criteria(self) -> None:
+        """Refuses a criterion that would drop out of the score, since those who decide it all skip it."""
+        project = self.project
+        panel = [name for name, judge in project.judges.items() if judge.panel]
+        deciders = project.cascade.judges[-1:] if project.cascade else panel
+        formats = [own for name in deciders if (own := self.own_format(name, project.judges[name]))]
+        for rule in self.rubric.rules if formats and len(formats) == len(deciders) else ():
+            if rule.judged and rule.kind != "recorded" and not any(own.entry_for(rule) for own in formats):
+                raise InputError(
+                    f"The criterion {rule.criterion!r} would get no verdict. Name it in the `verdicts` of "
+                    f"{' or '.join(deciders)}, or take it out of the rubric."
+                )
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         if self._closed:

@@ -5,7 +5,7 @@ from typing import Any
 from voirdire.calls.replies import Failure, Trouble
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
-from voirdire.judging.protocol import Question
+from voirdire.judging.protocol import Question, Skipped
 from voirdire.providers.base import ModelJudge
 
 
@@ -30,7 +30,9 @@ class PromptedEngine:
             "params": judge.sent_params(),
         }
 
-    def request(self, question: Question) -> Request:
+    def request(self, question: Question) -> Request | Skipped:
+        if self.prompter.own_format:
+            return self.prompter.own_format.request(question)
         shape = "token" if self.prompter.one_token else "|".join(question.rule.options)
         return Request(question, self.prompter.parts(question), shape)
 

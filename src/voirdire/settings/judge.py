@@ -56,9 +56,9 @@ class Judge(Strict):
         values = (x for _, value in self for x in (value if isinstance(value, list) else [value]))
         return [value for value in values if isinstance(value, Path)]
 
-    def file_or_text(self) -> str | None:
-        """A setting that is either a file's name or the text itself, as a prompt is."""
-        return None
+    def files_or_texts(self) -> list[str]:
+        """The settings that are either a file's name or the text itself, as a prompt is."""
+        return []
 
     def recorded_in(self) -> tuple[str | dict[str, str] | None, bool]:
         """The columns of the samples that hold its verdicts, and whether it scores answers as a whole."""

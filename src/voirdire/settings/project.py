@@ -116,7 +116,7 @@ class Project(Strict):
     def inputs(self) -> list[Path]:
         """The files and globs that it reads."""
         judges = self.judges.values()
-        texts = [self.rubric_name, *(judge.file_or_text() for judge in judges)]
+        texts = [self.rubric_name, *(text for judge in judges for text in judge.files_or_texts())]
         # A rubric may be built in, and a prompt may be the text itself.
         beside = [self.path.parent / os.path.expanduser(text) for text in texts if text]  # noqa: PTH111
         weights = [*self.weights.values(), *(judge.weights for judge in judges if judge.weights)]

@@ -43,6 +43,7 @@ class Bench:
     async def _ask(self, request: Request) -> pl.DataFrame:
         pool = copy(self._pool)  # the same judges and journal, under this request's settings
         pool.project, pool.rubric = request.project, request.rubric
+        pool.check_criteria()
         providers: dict[str, Provider] = {CHECK: Checks(pool.journal)}
         seats = []
         for name, judge in request.project.judges.items():
@@ -68,7 +69,9 @@ class Bench:
 
     def _seat(self, pool: JudgePool, name: str, judge: ModelJudge) -> str:
         project, folder = pool.project, pool.project.path.parent
-        prompts = own_prompt(judge.prompt, folder, pool.rubric), pool.rubric.templates.sources
+        own = pool.own_format(name, judge)
+        prompt = (own.system, own.prompt) if own else own_prompt(judge.prompt, folder, pool.rubric)
+        prompts = prompt, pool.rubric.templates.sources
         key = digest(
             name, judge.model_dump(mode="json"), prompts, folder, project.retries, project.local_only
         )

@@ -13,7 +13,7 @@ def _unmarked(body: Body) -> Body:
     return without(body, "prompt_cache_options") | {"messages": [*before, last]}
 
 
-_ALWAYS = [
+_LOOSER_FORMATS = [
     Fallback(
         NAMES_FORMAT,
         lambda body: body.get("response_format", _JSON_MODE) != _JSON_MODE,
@@ -26,12 +26,12 @@ _ALWAYS = [
         lambda body: without(body, "response_format"),
         "the server refuses JSON mode too, so it is asked for plain text",
     ),
-    Fallback(
-        "max_completion_tokens",
-        lambda body: "max_tokens" in body,
-        lambda body: without(body, "max_tokens") | {"max_completion_tokens": body["max_tokens"]},
-    ),
 ]
+_OTHER_LIMIT = Fallback(
+    "max_completion_tokens",
+    lambda body: "max_tokens" in body,
+    lambda body: without(body, "max_tokens") | {"max_completion_tokens": body["max_tokens"]},
+)
 _CACHE_MARKS = Fallback(
     "prompt_cache_(options|breakpoint)", lambda body: "prompt_cache_options" in body, _unmarked
 )
@@ -49,7 +49,7 @@ _LEAST_EFFORT = [
 
 def chat_fallbacks(judge: HttpJudge) -> list[Fallback]:
     """What the config asks for in the server's own words is never changed."""
-    steps = _ALWAYS.copy()
+    steps = [*(() if "response_format" in judge.params else _LOOSER_FORMATS), _OTHER_LIMIT]
     if judge.marks_cache:
         steps.append(_CACHE_MARKS)
     if judge.probability is None:

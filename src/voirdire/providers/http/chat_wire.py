@@ -46,7 +46,7 @@ class ChatWire:
             self._fixed = {"logprobs": True, "top_logprobs": 10 if judge.one_token else 5} | self._fixed
 
     def reply_format(self, request: Request) -> dict[str, Any] | None:
-        return None if self.judge.one_token else _response_format(request.question.rule)
+        return None if self.judge.one_token or request.as_written else _response_format(request.question.rule)
 
     def body(self, request: Request) -> dict[str, Any]:
         instructions, *rest = request.parts
@@ -56,6 +56,8 @@ class ChatWire:
             {"role": "system", "content": instructions},
             {"role": "user", "content": "".join(rest) + request.feedback},
         ]
+        if not instructions:
+            del body["messages"][0]
         if self._marks_cache:
             # In the implicit mode the whole prompt is written, at a quarter more, and never read.
             body.setdefault("prompt_cache_options", {"mode": "explicit"})
@@ -64,13 +66,13 @@ class ChatWire:
             body["temperature"] = THINKING_TEMPERATURE
         if shape := self.reply_format(request):
             body["response_format"] = shape
-        elif self._server == "llamacpp":
+        elif self.judge.one_token and self._server == "llamacpp":
             body["grammar"] = "root ::= " + " | ".join(orjson.dumps(t).decode() for t in tokens(rule))
-        elif self._server == "vllm":
+        elif self.judge.one_token and self._server == "vllm":
             body["structured_outputs"] = {"choice": list(tokens(rule))}
         if request.max_tokens:
             body[self._limit] = request.max_tokens
-        if self._cache_key:
+        if self._cache_key and not request.as_written:
             body.setdefault("prompt_cache_key", _source_key(rest[0] or rest[1]))
         return body
 

@@ -15,7 +15,7 @@ from voirdire.calls.replies import CHARACTERS_A_TOKEN, REPLY_BYTES, Failure, Rep
 from voirdire.digest import key_of
 from voirdire.judging.engine import Request
 from voirdire.judging.prompt import Prompter
-from voirdire.judging.protocol import Question
+from voirdire.judging.protocol import Question, Skipped
 from voirdire.providers.http.credentials import Credentials
 from voirdire.providers.http.failures import classify, reply_in_error, timed_out, too_large
 from voirdire.providers.http.fallbacks import Body, Fallback, Fallbacks
@@ -75,9 +75,9 @@ class HttpEngine(PromptedEngine):
     def key(self) -> str | None:
         return os.environ.get(self.key_env or "", "").strip() or None
 
-    def request(self, question: Question) -> Request:
+    def request(self, question: Question) -> Request | Skipped:
         request = super().request(question)
-        if self._marks_cache:  # the vendors put the schema before the prompt
+        if self._marks_cache and isinstance(request, Request):  # the vendors put the schema before the prompt
             request.cache_scope = key_of([self.wire.reply_format(request)])
         return request
 

@@ -47,10 +47,11 @@ class MessagesWire:
     def __init__(self, judge: HttpJudge) -> None:
         self.judge = judge
         self._fixed = {"model": judge.model, **judge.wire_params()}
-        self.fallbacks = [_PLAIN_TEXT, *(_LEAST_THINKING if judge.wants_thinking() is False else ())]
+        self.fallbacks = [] if judge.verdicts else [_PLAIN_TEXT]
+        self.fallbacks += _LEAST_THINKING if judge.wants_thinking() is False else ()
 
     def reply_format(self, request: Request) -> dict[str, Any] | None:
-        if self.judge.one_token:
+        if self.judge.one_token or request.as_written:
             return None
         return {"type": "json_schema", "schema": schema(request.question.rule)}
 
@@ -60,6 +61,8 @@ class MessagesWire:
             "system": [{"type": "text", "text": request.parts[0], **_MARK}],
             "messages": [{"role": "user", "content": request.blocks(_MARK)}],
         }
+        if not request.parts[0]:
+            del body["system"]
         if shape := self.reply_format(request):
             body["output_config"] = body.get("output_config", {}) | {"format": shape}
         return body

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
 class LocalJudge(ModelJudge):
     threshold: Number | None = Field(None, gt=0, lt=1)
 
-    without = {"api_key_env", "timeout", "startup_wait", "price", "answers_as", "one_token"}
+    without = {
+        "api_key_env",
+        "timeout",
+        "startup_wait",
+        "price",
+        "answers_as",
+        "one_token",
+        "system",
+        "verdicts",
+    }
     hosted = False
     small = True
     in_process = True
