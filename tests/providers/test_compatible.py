@@ -10,6 +10,7 @@ from tests.support import score
 from voirdire.calls.replies import Usage
 from voirdire.diagnostics.doctor import examine
 from voirdire.errors import InputError
+from voirdire.providers.http.credentials import Credentials
 from voirdire.providers.http.transport import proxy_for
 from voirdire.settings.project import load_project
 from voirdire.settings.secrets import without_secrets
@@ -47,7 +48,7 @@ def test_no_secret_is_stored_and_a_new_one_asks_nothing_again(tmp_path, mock, mo
     monkeypatch.setenv("SIGNED", "hush-variable")
     mock.reply = repeating
     judge = mock.judge(KIND, headers={"X-Token": "Bearer hush-header", "X-Sig": "v1,${SIGNED}"})
-    _, results = score(project(tmp_path, judge | {"query": {"code": "hush-query"}}, 3, retries=0))
+    _, results = score(project(tmp_path, judge | {"query": {"code": "hush/+ query=="}}, 3, retries=0))
     assert all("[key]" in row["raw"] for row in results.rows("FROM judgments WHERE status = 'unrated'"))
     assert "hush" not in str([results.rows(f"FROM {table}") for table in ("sources", "judges", "judgments")])
     assert not [
@@ -57,6 +58,11 @@ def test_no_secret_is_stored_and_a_new_one_asks_nothing_again(tmp_path, mock, mo
     mock.calls.clear()
     tried(tmp_path, judge | {"query": {"code": "another"}})
     assert not mock.calls
+
+
+@pytest.mark.parametrize("echo", ["a/b+c d=", "a%2Fb%2Bc+d%3D", "a/b%2bc%20d=", r"a\/b+c d\u003d"])
+def test_a_secret_is_found_however_it_is_escaped(echo):
+    assert Credentials(secrets=("a/b+c d=",)).hide_in_error(f"no {echo}!", short=False) == "no [key]!"
 
 
 def test_a_plain_word_in_a_header_may_still_be_quoted(tmp_path, mock):
@@ -100,6 +106,7 @@ judges:
         ({}, {"budget": 1}, "no known price"),
         ({"api_key_header": "api-key"}, {}, "needs api_key_env"),
         ({"headers": {"A": "hush\r\nB: 1"}}, {}, "one line"),
+        ({"headers": {"Authorization:Bearer hush": None}}, {}, "without a value"),
         ({"headers": {"Host": "hush"}}, {}, "sets itself"),
         ({"headers": {"authorization": "hush"}, "api_key_env": "K"}, {}, "cannot set it"),
         ({"provider": "vllm", "headers": {"A": "hush"}}, {}, "takes no 'headers'"),

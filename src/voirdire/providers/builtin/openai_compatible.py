@@ -3,9 +3,9 @@
 import os
 import re
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from voirdire.calls.money import Prices
 from voirdire.calls.replies import Failure, Trouble
@@ -58,6 +58,14 @@ class CompatibleJudge(HttpJudge):
     cache_write_price = 1.25
     renames_models = True
     uses_proxy = True
+
+    @field_validator("headers", "query", mode="before")
+    @classmethod
+    def _has_values(cls, given: Any) -> Any:
+        """After a slip of the colon, the secret is in the name, which a later complaint would show."""
+        if isinstance(given, dict) and None in given.values():
+            raise ValueError("has a name without a value. Write each as `name: value`, with the space")
+        return given
 
     @model_validator(mode="after")
     def _one_place_for_the_key(self) -> Self:
