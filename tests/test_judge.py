@@ -88,6 +88,8 @@ def test_bad_input_and_local_only(server, tmp_path):
         voirdire.judge("x", ASK)
     with pytest.raises(InputError, match="Give an answer"):
         voirdire.judge(ask=ASK, question="Why?", judges=judges)
+    with pytest.raises(InputError, match="Did you mean 'reference'"):
+        voirdire.judge("x", ASK, refrence="y", judges=judges)
     (tmp_path / "voirdire.yaml").write_text("local_only: true\n")
     with pytest.raises(InputError, match="local_only"):
         voirdire.judge("x", ASK, judges={"j": server.judge("openai")})

@@ -45,6 +45,17 @@ def test_counters_are_no_raters(tmp_path, text):
     assert compared(tmp_path, text) == [("rating", "ann", "bob", 2, 0.5)]
 
 
+def test_columns_named_like_raters_are_raters_beside_a_name_that_compares_nobody(tmp_path):
+    text = "id,annotator,human_rating,gpt_rating\n1,ada,3,3\n2,bo,2,1\n"
+    assert compared(tmp_path, text) == [("rating", "human", "gpt", 2, 0.5)]
+    assert len(compared(tmp_path, "id,gpt_4,gpt_5,human_4,human_5\n1,1,1,1,2\n2,2,2,2,1\n")) == 6
+
+
+def test_a_dimension_is_a_criterion(tmp_path):
+    text = "id,annotator,dimension,score\n1,a,c,1\n1,b,c,1\n1,a,d,1\n1,b,d,2\n"
+    assert compared(tmp_path, text) == [("c", "a", "b", 1, 1), ("d", "a", "b", 1, 0)]
+
+
 def test_a_column_called_judge_may_hold_verdicts(tmp_path):
     assert compared(tmp_path, f"id,human,judge\n{TWO}") == [("rating", "human", "judge", 2, 0.5)]
 
@@ -66,6 +77,8 @@ def test_a_file_for_each_rater_with_a_column_for_each_criterion(tmp_path):
     ("texts", "told", "pair"),
     [
         ([f"who,item,zest,vim\n{ROWS}"], {"rater_column": "who"}, ("zest", "ada", "bo")),
+        ([f"user_id,chat_id,zest,vim\n{ROWS}"], {"rater_column": "user_id"}, ("zest", "ada", "bo")),
+        ([f"who,case,zest,vim\n{ROWS}"], {"rater_column": "who", "key": ["case"]}, ("zest", "ada", "bo")),
         ([f"id,florence,constance\n{TWO}"], {"raters": ["florence", "constance"]}, ("rating", "florence")),
         ([f"id,zest,vim\n{TWO}"] * 2, {"criteria": ["zest", "vim"]}, ("zest", "ada", "bo")),
         (["id,a_x,b_x,a_y,b_y\n1,1,1,1,2\n2,2,2,2,1\n"], {"criteria": ["x", "y"]}, ("x", "a", "b")),

@@ -20,6 +20,7 @@ from voirdire.rubric.load import unscored_built_ins
 log = logging.getLogger(__name__)
 
 _YES_OR_NO = {"true", "false"}
+_NAMES_CRITERIA = ("dimension", "aspect", "metric")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Sheet:
         criteria = [*([] if by_column else _exported_criteria(self.headers)), *_built_in(self.headers)]
         rater = self._rater_column(by_column, alone=not others)
         layout = Layout(self.headers, criteria, {"rater": rater})
+        if rater and "criterion" not in layout.own and (criterion := self._criterion_column(layout)):
+            layout = Layout(self.headers, criteria, {"rater": rater, "criterion": criterion})
         if "criterion" in layout.own and "value" in layout.own:
             return layout
         if told.criteria and "criterion" not in layout.own:
@@ -113,16 +116,23 @@ class Sheet:
         rater = plain.own.get("rater") or next(filter(names_its_rater, self.headers), None)
         if not rater or "value" in plain.own:
             return rater
-        if by_column:
+        if by_column or not {*self._told.raters}.isdisjoint(map(without_suffix, self.headers)):
             return None
         sample = self.identifying(plain)
         alike = any(
             self._labels(rater) & self._labels(other) for other in self._free(plain) if other != rater
         )
         once_each = not sample or not self._repeats(sample)
+        if alone and once_each and sum(map(clues.names_a_rater, set(self._free(plain)) - {rater})) > 1:
+            return None
         one_name = not alone and self._distinct([rater]) == 1
         says_yes = self._labels(rater) & _YES_OR_NO and not clues.is_numeric(self._cells(rater))
         return None if says_yes or (alike and once_each and not one_name) else rater
+
+    def _criterion_column(self, layout: Layout) -> str | None:
+        """Under another name, where a rater has several rows for a sample."""
+        named = [layout.by_name[name] for name in _NAMES_CRITERIA if name in layout.by_name]
+        return named[0] if named and self._repeats([*self.identifying(layout), layout.own["rater"]]) else None
 
     def _of_criteria(self, criteria: Sequence[str], layout: Layout) -> list[Column]:
         """The columns called `<criterion>`, `<rater>_<criterion>` or `<criterion>_<rater>`."""
@@ -158,7 +168,8 @@ class Sheet:
         if not kept:
             return [Column(main, None, None, reasoning)] if main else []
         if alone and sample and not self._repeats(sample):
-            self._ask(f"each sample has one row, so there is no telling what {listed(kept)} are")
+            one_row = f"each {listed(sample)} has one row (--key names other columns)"
+            self._ask(f"{one_row}, so {listed(kept)} may be raters or criteria")
         self._tell_left_out(free, kept, "do not look like ratings", "criterion", "--criteria")
         return [Column(h, None, without_suffix(h), reasoning) for h in filter(None, [main, *kept])]
 
@@ -198,6 +209,9 @@ class Sheet:
             sides = [list(dict.fromkeys(pair[n] for pair in sorted(pairs))) for n in (0, 1)]
             if min(map(len, sides)) < 2 or len(pairs) < len(sides[0]) * len(sides[1]):
                 continue
+            numbered = any(all(len(part) == 1 or part.isdigit() for part in side) for side in sides)
+            if numbered and all(map(clues.names_a_rater, headers)):
+                continue
             for one, other in (sides, sides[::-1]):
                 if any(map(self._is_a_criterion, one)) and not any(map(self._is_a_criterion, other)):
                     return one
@@ -210,12 +224,16 @@ class Sheet:
 
     def _look_for_names(self, layout: Layout, raters: list[str]) -> None:
         """Where a sample has several rows, the column that tells them apart may name their raters."""
-        sample = self.identifying(layout)
-        if not sample or not self._repeats(sample) or all(map(clues.names_a_rater, raters)):
+        if all(map(clues.names_a_rater, raters)):
             return
-        for header in self.headers:
-            is_free = header not in (*raters, *sample) and column_name(header) not in KNOWN_NAMES
-            if is_free and self._repeats([header]) and not self._repeats([*sample, header]):
+        others = [header for header in self.headers if header not in raters]
+        identifying = self.identifying(layout)
+        given = identifying if self._keys or "id" in layout.own else ()
+        for header in (h for h in others if h not in given and column_name(h) not in KNOWN_NAMES):
+            sample = [h for h in identifying or others if h != header]
+            names = self._distinct([header])
+            few = 1 < names < len(self.rows) and (given or names <= self._distinct(sample))
+            if few and self._repeats(sample) and not self._repeats([*sample, header]):
                 self._ask(f"a sample has a row for each {header!r}, which may name its raters")
 
     def _ask(self, doubt: str) -> NoReturn:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from voirdire.errors import InputError, nearest
+from voirdire.files.columns import MESSAGES, SOURCES, field_name
 from voirdire.files.yaml import read_yaml
 from voirdire.rubric.load import load_rubric
 from voirdire.rubric.rubric import Rubric
@@ -18,6 +20,7 @@ from voirdire.settings.providers import judge_from_flag
 Config = str | Path | Mapping[str, Any]
 RubricGiven = str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 Judges = str | Sequence[str] | Mapping[str, Mapping[str, Any]]
+_KEYWORDS = (*SOURCES, MESSAGES, "criteria", "rubrics", "judges")
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,18 @@ def request_of(
     project = project_from(settings | {"samples": "(one answer)"}, path)
     project = project.model_copy(update={"judges": _panel(project, named=judges is not None)})
     loaded = load_rubric(project)
+    _refuse_misspelt(columns, loaded)
     # Without any answer, the columns may hold a conversation or a pair.
     row = {"answer": answer, **columns} if answer is not None or not columns else dict(columns)
     return Request(project, loaded, SampleReader([], {}, loaded).one(row))
+
+
+def _refuse_misspelt(columns: Mapping[str, Any], rubric: Rubric) -> None:
+    """Any keyword is a column, so a slip would leave the judge without the reference."""
+    for name in columns:
+        close = get_close_matches(name, _KEYWORDS, n=1, cutoff=0.85)
+        if close and field_name(name) not in _KEYWORDS and not rubric.reads(name):
+            raise InputError(f"Nothing reads {name!r}. Did you mean {close[0]!r}?")
 
 
 def _settings(config: Config | None) -> tuple[dict[str, Any], Path | None]:
