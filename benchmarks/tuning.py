@@ -4,6 +4,7 @@ The verdicts are simulated. The split, the intervals and the findings are those 
 """
 
 import argparse
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from voirdire.row import Row
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.scale import binary_scale
 from voirdire.samples.sample import Sample
+from voirdire.stats.correction import absent_tasks_margin, corrected_mean
 from voirdire.stats.gain import split
 from voirdire.stats.intervals import Flags, Floats
 from voirdire.store.tuning import TEST
@@ -98,6 +100,43 @@ def found(projects: int, setting: Setting, after: float) -> float:
     return sum(simulate(rng, setting, after)[-1]["finding"] == BETTER for _ in range(projects)) / projects
 
 
+def flattery(projects: int, setting: Setting) -> float:
+    """By how much the best test accuracy among variants that are all alike lies above the true one."""
+    rng = np.random.default_rng(2)
+    best = [max(row["accuracy"] for row in simulate(rng, setting, _BEFORE)) for _ in range(projects)]
+    return float(np.mean(best)) - _BEFORE
+
+
+def covered(projects: int, tasks: int, labels: int) -> tuple[float, float]:
+    """How often `corrected` holds the truth by the test tasks' labels: without, and with the wider margin.
+
+    Of 6,000 answers, the judge passes the good ones, and a share of the bad ones that depends on the task.
+    """
+    rng, task = np.random.default_rng(3), np.arange(6000) % tasks
+    hits = np.zeros(2)
+    for seed in range(projects):
+        truth = (rng.random(len(task)) < rng.beta(3, 2, tasks)[task]) * 1.0
+        said = np.maximum(truth, rng.random(len(task)) < rng.beta(0.5, 0.5, tasks)[task])
+        drawn = rng.choice(len(task), labels, replace=False)
+        parts = split(map(str, task[drawn]), {}, seed)
+        test = drawn[[parts[str(each)] == TEST for each in task[drawn]]]
+        weights, absent = np.full(len(test), len(task) / len(test)), 1 - len(set(task[test])) / len(parts)
+        mean = corrected_mean(truth[test], said[test], weights, said.mean())
+        margin = absent_tasks_margin(truth[test] - mean.trust * said[test], weights, task[test], absent)
+        half = (mean.high - mean.low) / 2
+        hits += abs(mean.score - truth.mean()) <= np.array([half, math.hypot(half, margin)])
+    return float(hits[0] / projects), float(hits[1] / projects)
+
+
+def afterwards(projects: int) -> None:
+    for setting in (Setting(variants=10), Setting(variants=2)):
+        points = flattery(projects // 5, setting) * 100
+        print(f"The best of {setting.variants} equal variants is flattered by {points:.1f} points.")
+    for tasks, labels in ((20, 400), (40, 200), (300, 200)):
+        plain, wider = covered(projects, tasks, labels)
+        print(f"{labels} labels on {tasks} tasks: corrected covers {wider:.1%}, and {plain:.1%} unwidened.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--projects", type=int, default=1000)
@@ -107,6 +146,7 @@ def main() -> None:
     for setting in SETTINGS:
         shares = false_claims(projects, setting), *(found(projects // 5, setting, x) for x in (0.95, 0.85))
         print(f"| {setting} | {' | '.join(f'{share * 100:.1f} %' for share in shares)} |", flush=True)
+    afterwards(projects)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import voirdire
 from tests.browsing import HOSTILE, client
 from tests.inputs import rubric_of
 from tests.mock import serving
+from tests.panels import recorded_project
 from tests.support import score, write_project
 from voirdire.cli.main import app
 from voirdire.errors import InputError
@@ -150,7 +151,7 @@ def test_dev_labels_are_set_aside_once_the_rule_has_changed(tuned):
     assert results.cells(counted)[1] == [(len(tuned.test),)]
     assert results.rows("FROM corrected WHERE model = 'all'")[0]["labels"] == len(tuned.test)
     (note,) = results.rows("FROM conclusions WHERE kind = 'set_aside'")
-    assert f"{len(tuned.test)} held-out labels" in note["text"]
+    assert f"{len(tuned.test)} held-out labels" in note["text"] and "points too high" in note["text"]
 
 
 @pytest.mark.parametrize(
@@ -197,3 +198,14 @@ def test_a_suggestion_for_an_inherited_criterion_takes_the_place_of_a_rubric_in_
     suggested = load_project(config).model_copy(update={"rubric": "rubric-wording.yaml"})
     (rule,) = load_rubric(suggested).rules
     assert (rule.weight, rule.fills) == (2, ()) and rule.ask.startswith("Is it right?\nThe verdict is false")
+
+
+def test_corrected_widens_where_whole_tasks_are_set_aside_and_err_alike(tmp_path):
+    """The judge passes all, and is wrong on every other task."""
+    rows = [{"id": f"s{n}", "task": f"t{n % 24}", "answer": f"Answer {n}."} for n in range(240)]
+    truth, gold = [is_good(n) for n in range(240)], {"path": "gold.csv", "sampling": "uniform"}
+    config = recorded_project(tmp_path, rows, {"j": [True] * 240}, {"ann": truth}, gold=gold, calibrate=False)
+    voirdire.tune(config)
+    reworded(tmp_path, "rubric", ask="Is it correct?")
+    found = score(config)[1].rows("FROM corrected WHERE model = 'all'")[0]
+    assert found["labels"] == 120 and found["ci_high"] - found["ci_low"] > 0.35  # 0.13 for independent labels

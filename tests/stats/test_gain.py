@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from benchmarks.tuning import Setting, false_claims, found
-from voirdire.stats.gain import least_tasks, paired_gain, share_out, split
+from benchmarks.tuning import Setting, covered, false_claims, found
+from voirdire.stats.gain import least_tasks, luck_of_the_best, paired_gain, share_out, split
 
 TASKS = [f"t{n}" for n in range(400)]
 
@@ -52,3 +52,14 @@ def test_a_variant_that_is_no_better_is_rarely_called_better(setting):
 
 def test_a_rise_from_72_to_95_percent_is_found_with_300_labels():
     assert found(40, Setting(), 0.95) >= 0.95
+
+
+def test_corrected_intervals_allow_for_the_tasks_that_were_set_aside():
+    plain, wider = covered(200, tasks=20, labels=400)
+    assert plain < 0.9 <= wider
+
+
+@pytest.mark.parametrize("candidates", [2, 10, 100])
+def test_the_luck_of_the_best_candidate(candidates):
+    best = np.random.default_rng(0).standard_normal((5000, candidates)).max(1)
+    assert luck_of_the_best(candidates) == pytest.approx(best.mean(), abs=0.05)

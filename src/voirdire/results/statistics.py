@@ -15,6 +15,7 @@ from voirdire.results.alerts.alert import Alert
 from voirdire.results.corrected.estimates import predictions
 from voirdire.results.corrected.ranking import rank_corrected
 from voirdire.results.corrected.rows import corrected_rows
+from voirdire.results.corrected.tuned import allow_for_absent_tasks
 from voirdire.results.reliability import reliability
 from voirdire.results.signed_gaps import signed_gap_rows
 from voirdire.results.usage import usage
@@ -79,6 +80,7 @@ def _correct(db: Db, complete: Completeness, tables: Tables) -> Iterator[Alert]:
     )
     rows, scores = corrected_rows(db, answers)
     gaps = rank_corrected(rows[1:], scores, board, pairs)
+    allow_for_absent_tasks(db, answers, rows)  # the ranking allows for other tasks anyway
     tables.update(corrected=rows, corrected_differences=gaps)
     return order.alerts(answers, pairs, rows, gaps)
 

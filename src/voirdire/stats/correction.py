@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voirdire.stats.intervals import Floats, student
+from voirdire.stats.intervals import Floats, Ints, student
 
 LEAST_LABELS = 20
 
@@ -50,3 +50,15 @@ def corrected_mean(
     half = float(student(n - 2)) * math.sqrt(leverage @ (y - trust * f) ** 2 * n / (n - 2) + unseen)
     low, middle, high = np.clip([score - half, score, score + half], 0, 1).tolist()
     return Corrected(middle, low, high, trust)
+
+
+def absent_tasks_margin(errors: Floats, weights: Floats, tasks: Ints, absent: float) -> float:
+    """What to add in squares to half of an interval, if the random share `absent` of the tasks has no labels.
+
+    It is 0 unless the errors on one task resemble each other.
+    """
+    share = weights / weights.sum()
+    terms, count = share * (errors - share @ errors), max(len(np.unique(tasks)), 2)
+    sums = np.bincount(tasks, terms)
+    between = float(sums @ sums) * count / (count - 1) - float(terms @ terms)
+    return float(student(count - 1)) * math.sqrt(absent * max(between, 0))

@@ -41,6 +41,11 @@ def share_out(keys: Sequence[str], earlier: Mapping[str, float]) -> dict[str, fl
     return {key: min(tail, TAIL / total) for key, tail in tails.items()}
 
 
+def luck_of_the_best(candidates: int) -> float:
+    """How many standard errors the best of equal, independent candidates lies above the truth (Blom)."""
+    return normal(0.625 / (candidates + 0.25))
+
+
 def least_tasks(tail: float) -> int:
     """With fewer tasks, no gain is sure, even if every task gains alike."""
     square = normal(tail) ** 2

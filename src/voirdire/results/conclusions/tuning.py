@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from voirdire.errors import listed
 from voirdire.results.conclusions.conclusion import NOTE, TRUST, Conclusion
 from voirdire.row import Row
+from voirdire.stats.gain import luck_of_the_best
 from voirdire.store.duck import Db, first_cell, select
 from voirdire.store.tuning import CURRENT, DEV, TEST
 from voirdire.wording import counted
@@ -37,12 +38,22 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
             f"Validation and corrected scores rest on {counted(left, 'held-out label')}. "
             f"Set aside, since they would flatter the judges: {why}."
         )
-        if "tuning" in aside and (tried := first_cell(db, "SELECT max(tried) FROM tuning") or 0) > 1:
-            text += (
-                f" Tuning made {tried:,} comparisons on the test labels. If you picked the best of them, "
-                "its figures can still be a little high."
-            )
+        text += _picked(db) if "tuning" in aside else ""
         yield Conclusion(TRUST, NOTE, "set_aside", text)
+
+
+def _picked(db: Db) -> str:
+    """What choosing by the test labels can add to the accuracy on them."""
+    query = """SELECT max(tried), max(sqrt(greatest(accuracy * (1 - accuracy), 0) / n)) FROM tuning
+               WHERE part = 'test' AND tune = (SELECT max(tune) FROM tuning)"""
+    tried, error = db.execute(query).fetchall()[0]
+    if not tried or not error:
+        return ""
+    most = counted(max(1, round(100 * error * luck_of_the_best(tried + 1))), "point")
+    return (
+        f" Tuning made {counted(tried, 'comparison')} on the test labels. If you chose by those, the "
+        f"accuracy on them may be up to about {most} too high. New labels are free of that."
+    )
 
 
 def points(row: Row) -> str:
