@@ -18,11 +18,8 @@ if TYPE_CHECKING:
 
 def score_under_prefect(run: Run) -> "Summary":
     def meanwhile() -> None:
-        """Bad samples need not wait for the server, and the task `extract` finds their file made."""
-        from voirdire.samples.extract import extract
-
-        extract(run.project, run.rubric)
-        _ = run.pool
+        """Bad samples need not wait for the server, and the task `extract` finds them read."""
+        _ = run.samples, run.pool
         _import_flows()
 
     with prefect_api(meanwhile):

@@ -21,6 +21,7 @@ from prefect.exceptions import ExternalSignal, PrefectSignal
 from voirdire.errors import InputError, VoirdireError
 from voirdire.files.notes import add_to_note, remove_note
 from voirdire.settings.project import Project, load_project
+from voirdire.settings.samples import files_of
 from voirdire.withholding import public_error, public_text
 
 P = ParamSpec("P")
@@ -108,7 +109,12 @@ def _report(error: BaseException, flow: str, parameters: dict[str, Any], project
 
 def _names(project: Project) -> list[str]:
     """What the config names."""
-    files = [*project.samples, project.tasks, project.prompts, project.gold and project.gold.path]
+    files = [
+        *files_of(project.samples, project.path.parent),
+        project.tasks,
+        project.prompts,
+        project.gold and project.gold.path,
+    ]
     files += [project.path, project.output, *(f for judge in project.judges.values() for f in judge.files())]
     others = [*project.judges, project.rubric_name or "", project.runner.dask if project.runner else ""]
     others += [judge.model for judge in project.judges.values()]

@@ -102,12 +102,12 @@ def test_values_that_are_not_text(tmp_path):
     rows = [
         {"id": 7, "answer": 42, "contexts": ["One.", "Two."]},
         {"id": 8.0, "answer": False},
-        {"id": 9, "answer": {"ort": "Köln"}},
+        {"id": 9, "answer": ["Köln"]},
     ]
     assert [(s["sample_id"], s["answer"], s["context"]) for s in read(tmp_path, rows)] == [
         ("7", "42", "One.\n\nTwo."),
         ("8", "false", None),
-        ("9", '{"ort": "Köln"}', None),
+        ("9", "Köln", None),
     ]
 
 
@@ -235,5 +235,5 @@ def test_public_files_as_they_were_found(tmp_path):
     assert len(samples_of(wide, columns={"id": None})) == len(wide.read_bytes().splitlines()) - 1
 
     lines = copy("as_found/raw-data.json")
-    found = samples_of(lines, columns={"answer": "sentences", "context": "transcript"})
+    found = samples_of(lines, columns={"answer": "join(' ', sentences)", "context": "transcript"})
     assert len(found) == len(lines.read_bytes().splitlines())

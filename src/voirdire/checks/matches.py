@@ -1,11 +1,8 @@
 """Checks that compare the answer with a pattern or a text."""
 
-import ast
-import json
 import re
 import unicodedata
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,13 +10,12 @@ import regex
 from pydantic import Field, field_validator
 
 from voirdire.checks.base import Check, CheckResult, NotApplicable, Undecidable
+from voirdire.files.cells import list_in
 from voirdire.files.models import Many
 
 _REGEX_SECONDS = 1
 _FULL_STOPS = tuple(".。．｡।॥۔։።။។")
 _QUOTES = {"'": re.compile("['‘’‚‛ʼ‹›＇]"), '"': re.compile('["“”„‟«»＂]')}
-_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++(?:\.\d++)?""")
-_PYTHON_LIST = re.compile(rf"\[(?:(?:{_ITEM.pattern})[,\s]*+)++\]")
 
 
 class Regex(Check):
@@ -87,16 +83,6 @@ class Contains(TextCheck):
 
 class Omits(Contains):
     name, present = "omits", False
-
-
-def list_in(cell: str) -> list[Any]:
-    """The items of a list that JSON, pandas or NumPy wrote. Other text has none."""
-    with suppress(ValueError, RecursionError):
-        return items if isinstance(items := json.loads(cell), list) else []
-    with suppress(ValueError, SyntaxError):
-        if _PYTHON_LIST.fullmatch(cell):  # NumPy puts no commas, and Python would join such texts
-            return [ast.literal_eval(item) for item in _ITEM.findall(cell)]
-    return []
 
 
 def references(sample: Mapping[str, Any]) -> list[str]:

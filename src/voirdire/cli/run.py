@@ -79,6 +79,8 @@ def show_summary(project: "Project", summary: "Summary") -> None:
 
     if summary.published:
         with Results(project.out.results) as results:
+            if read_as := results.value("SELECT read_as FROM meta"):
+                say(read_as)
             show_tables(text_tables(results))
             show_conclusions(conclusions_of(results))
         counts = (
@@ -91,10 +93,12 @@ def show_summary(project: "Project", summary: "Summary") -> None:
 
 
 def _estimate(project: "Project", only: list[str]) -> None:
+    from voirdire.cli.display import say
     from voirdire.pipeline.estimate import estimate
     from voirdire.pipeline.run import Run
 
     with Run(project, only) as opened:
+        say(opened.samples.read_as)
         show_estimate(project, estimate(opened))
 
 

@@ -24,6 +24,7 @@ def try_(
     from voirdire.settings.project import load_project
 
     trial = try_out(load_project(config), n, sample or (), only or (), criterion or ())
+    say(trial.read_as)
     by_cell = trial.judgments.rows_by_key(["sample_id", "rule"], named=True)
     for found, rule in sorted(trial.cells, key=lambda cell: cell[0]["sample_id"]):
         cell = found["sample_id"], rule.id

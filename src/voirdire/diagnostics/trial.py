@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from voirdire.errors import InputError, listed
-from voirdire.files.rows import find_files
 from voirdire.judging.engine import Request
 from voirdire.judging.judgments import Cell, cells_of, questions_of
 from voirdire.providers.pool import CHECK, JudgePool
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.read import SampleReader
+from voirdire.samples.sources import opened
 from voirdire.settings.project import Project
 
 
@@ -21,6 +21,7 @@ class Trial:
     judgments: pl.DataFrame
     prompts: dict[tuple[str, str], dict[str, list[str]]]
     """For each sample and rule: each distinct prompt, with the judges that got it."""
+    read_as: str
 
 
 def at_once(project: Project, names: Iterable[str]) -> Project:
@@ -38,8 +39,9 @@ def try_out(
 ) -> Trial:
     rubric = load_rubric(project)
     project = at_once(project, only or project.judges)
-    reader = SampleReader(find_files(project.samples), project.columns, rubric, project.encoding)
-    samples = reader.some(n, ids)
+    with opened(project) as sources:
+        reader = SampleReader(sources, project.columns, rubric, project.encoding)
+        samples = reader.some(n, ids)
     wanted = set(rubric.rules_named(criteria) or rubric.rules)
     if missing := set(ids) - {sample.sample_id for sample in samples}:
         raise InputError(f"There is no sample {listed(sorted(missing))}.")
@@ -50,7 +52,7 @@ def try_out(
     with JudgePool(project, rubric) as pool:
         asked = {name: pool.ask(name, checked if name == CHECK else judged) for name in pool.providers}
         frames = [future.result().with_columns(judge=pl.lit(name)) for name, future in asked.items()]
-        return Trial(judged + checked, pl.concat(frames), _prompts(pool, judged))
+        return Trial(judged + checked, pl.concat(frames), _prompts(pool, judged), reader.read_as())
 
 
 def _prompts(pool: JudgePool, cells: list[Cell]) -> dict[tuple[str, str], dict[str, list[str]]]:

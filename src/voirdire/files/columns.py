@@ -20,7 +20,7 @@ _OTHER_NAMES = {
     "context": "chunk contexts retrieved_contexts passage passages document source_text kontext",
     "answer": "response completion output generation model_answer generated_answer "
     "actual_output prediction antwort",
-    "reference": "references reference_answer ground_truth expected expected_answer "
+    "reference": "references reference_answer ground_truth ground_truths expected expected_answer "
     "expected_output gold_answer musterlösung",
     "repetition": "rep repeat epoch wiederholung",
     "answer_a": "response_a output_a",
@@ -30,6 +30,7 @@ _OTHER_NAMES = {
 ALIASES = {field: names.split() for field, names in _OTHER_NAMES.items()}
 KNOWN_NAMES = frozenset(ALIASES).union(*ALIASES.values(), CONVERSATIONS)
 _FIELD_NAMED = {name: field for field, names in ALIASES.items() for name in names}
+_OF_A_RUN = ("criteria", "rubrics", "cost", "latency", "tokens", "tool_calls")
 _LIKE_AN_ANSWER = re.compile(
     r"(model|llm|ai|assistant|generated|predicted|actual|final|raw|(gpt|claude|gemini|llama|qwen|mistral)\w*)_"
     r"(answer|response|reply|output|completion|generation|prediction)|generated(_text)?|reply"
@@ -42,13 +43,24 @@ def field_name(header: str) -> str:
     return _FIELD_NAMED.get(column_name(header), column_name(header))
 
 
+def is_taken(name: str) -> bool:
+    """Whether a column of this name could be taken for a field, or for what a run reports."""
+    return name in KNOWN_NAMES or name in _OF_A_RUN or bool(_LIKE_AN_ANSWER.fullmatch(name))
+
+
+def found_header(field: str) -> str:
+    """The header of the cell that a path in `columns` found for this field."""
+    return f"{field} (by its path)"
+
+
 def match_columns(headers: Iterable[str], chosen: Mapping[str, str | None]) -> dict[str, str]:
     """The header for each field that has one. Raises ValueError rather than choose among two."""
     by_name: dict[str, str] = {}
     for header in headers:
         if (other := by_name.setdefault(column_name(header), header)) != header:
             raise ValueError(f"the columns {other!r} and {header!r} have the same name")
-    wanted = {field: column_name(header) for field, header in chosen.items() if header}
+    by_path = {field: header for field in chosen if column_name(header := found_header(field)) in by_name}
+    wanted = {field: column_name(header) for field, header in (dict(chosen) | by_path).items() if header}
     found = {field: by_name[name] for field, name in wanted.items() if name in by_name}
     free = {name: header for name, header in by_name.items() if name not in wanted.values()}
     for field in (field for field in ALIASES if field not in chosen):

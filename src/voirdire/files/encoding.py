@@ -6,6 +6,7 @@ from pathlib import Path
 
 from voirdire import limits
 from voirdire.errors import InputError
+from voirdire.files.compressed import open_bytes, open_unpacked
 
 _WIDE = "utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be"
 _TRUSTED = "cp1252 cp1251 cp932 cp949 gb18030"
@@ -33,12 +34,12 @@ def known_encoding(name: str) -> str:
 
 def encoding_of(path: Path, stated: str | None) -> str:
     """`stated` is for the files that are not Unicode, so that a project can have both kinds."""
-    with path.open("rb") as file:
+    with open_bytes(path) as file:
         head = file.read(1 << 16)
     if b"\0" in head and (wide := _readings(head, _WIDE)):
         return wide[0][0]
     try:
-        with path.open(encoding="utf-8", newline="") as text:
+        with open_unpacked(path, "utf-8", newline="") as text:
             deque(iter(lambda: text.read(limits.MB), ""), maxlen=0)
     except UnicodeError:
         return _code_page(path, stated)
@@ -99,7 +100,7 @@ def _passages(path: Path) -> tuple[dict[bytes, int], dict[bytes, int]]:
     """The text around each character that is not ASCII, with its line: that in UTF-8, and the other."""
     utf8: dict[bytes, int] = {}
     other: dict[bytes, int] = {}
-    with path.open(encoding="latin-1") as lines:
+    with open_unpacked(path, "latin-1") as lines:
         for number, line in enumerate(lines, 1):
             for passage in () if line.isascii() else _PASSAGE.findall(line.encode("latin-1")):
                 (utf8 if _is_in("utf-8", passage) else other).setdefault(passage, number)

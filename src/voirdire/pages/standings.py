@@ -24,7 +24,8 @@ def leaderboard(results: Results, judge: str = "panel", number: int = 1, size: i
 def overview(results: Results) -> Row:
     """The run that made these results, and its size."""
     return results.rows(
-        """SELECT run_id, voirdire, min_coverage, started, (SELECT count(*) FROM samples) AS answers,
+        """SELECT run_id, voirdire, min_coverage, started, read_as,
+                  (SELECT count(*) FROM samples) AS answers,
                   (SELECT count(DISTINCT model) FROM task_scores) AS models,
                   (SELECT count(DISTINCT task) FROM task_scores) AS tasks
            FROM meta LEFT JOIN runs USING (run_id)"""

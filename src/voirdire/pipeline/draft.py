@@ -91,6 +91,7 @@ def aggregate_shards(
         tables=tables,
         gold=inputs.gold(),
         fingerprint=digest(samples.name, [file_digest(file) for file in files]),
+        read_as=inputs.samples.read_as,
     )
     if routing and run.project.cascade:
         ended = routing.read()
@@ -121,6 +122,7 @@ def aggregate_published(run: BaseRun) -> DraftFile:
             tables=tables,
             gold=gold,
             fingerprint=run.id,
+            read_as=select(db, "FROM earlier.meta")[0].get("read_as"),
             routes=frame(db, "FROM earlier.routes"),
         )
         return basis, select(db, "FROM earlier.alerts WHERE kind = 'drift'")

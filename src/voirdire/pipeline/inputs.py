@@ -16,7 +16,7 @@ from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Shard, plan_shards
 from voirdire.results.gate import baseline
 from voirdire.samples.criteria import announce
-from voirdire.samples.extract import SampleTable, extract
+from voirdire.samples.extract import SampleTable
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def read_inputs(run: Run) -> Inputs:
     """Whatever is wrong with the input shows here, before any call."""
     project, rubric = run.project, run.rubric
     baseline(project)
-    samples = extract(project, rubric)
+    samples = run.samples
     announce(project, rubric)
     tasks = set(samples.index["task"].unique())
     if unused := [task for task in rubric.tasks if task not in tasks]:

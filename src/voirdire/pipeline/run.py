@@ -16,6 +16,7 @@ from voirdire.store.snapshot import new_run_id
 
 if TYPE_CHECKING:
     from voirdire.providers.pool import JudgePool
+    from voirdire.samples.extract import SampleTable
 
 
 class BaseRun:
@@ -54,6 +55,13 @@ class Run(BaseRun):
         self.only, self.rubric, self.progress = only, load_rubric(project), Progress()
         super().__init__(project, flow, wait)
         self._resources.enter_context(rare_collections())
+
+    @cached_property
+    def samples(self) -> "SampleTable":
+        """They are read once, since a query need not give the same rows again."""
+        from voirdire.samples.extract import extract
+
+        return extract(self.project, self.rubric)
 
     @cached_property
     def pool(self) -> "JudgePool":

@@ -34,6 +34,7 @@ class Basis:
     gold: Gold
     fingerprint: str
     """Changes whenever the samples or judgments do."""
+    read_as: str | None
     routes: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Who decides each judgment of a cascade."""
 
@@ -41,7 +42,7 @@ class Basis:
 def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     db = draft.db
     about = {"format": FORMAT, "voirdire": version("voirdire"), "run_id": draft.run_id}
-    insert(db, "meta", [about | {"min_coverage": project.min_coverage}])
+    insert(db, "meta", [about | {"min_coverage": project.min_coverage, "read_as": basis.read_as}])
     for table, rows in basis.tables.items():
         insert(db, table, rows)
     insert(db, "routes", basis.routes)

@@ -33,7 +33,7 @@ Tables = dict[str, list[Row]]
 def statistics_key(basis: Basis, project: Project) -> str:
     """A hash of all that `statistics` depends on."""
     gold = [astuple(label) for label in basis.gold.labels], basis.gold.reach, basis.gold.skipped
-    settings = project.model_dump(mode="json", exclude={"output", "budget", "retries"})
+    settings = project.model_dump(mode="json", exclude={"samples", "output", "budget", "retries"})
     return digest(
         basis.fingerprint, basis.tables["criteria"], gold, basis.gold.drawn, settings, code_digest()
     )

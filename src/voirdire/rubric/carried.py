@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from voirdire import limits
-from voirdire.checks.matches import list_in
+from voirdire.files.cells import list_in
 from voirdire.files.rows import column_name
 from voirdire.rubric.criterion import Criterion
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from voirdire.checks.base import Check
-from voirdire.checks.matches import Contains, Exact, Regex, list_in
+from voirdire.checks.matches import Contains, Exact, Regex
+from voirdire.files.cells import list_in
 from voirdire.files.columns import field_name
 from voirdire.files.rows import cell_text, column_name
 

@@ -9,17 +9,17 @@ from pathlib import Path
 import polars as pl
 
 from voirdire import limits
-from voirdire.digest import code_digest, digest, file_digest
+from voirdire.digest import code_digest, digest
 from voirdire.errors import InputError
 from voirdire.files.atomic import replacing
 from voirdire.files.columns import FIELDS
-from voirdire.files.rows import find_files, reader_version
 from voirdire.files.write import writing_to
 from voirdire.row import Row
 from voirdire.rubric.carried import STORED
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.read import SampleReader
 from voirdire.samples.sample import BOOKKEEPING, RECORD_COLUMNS, Sample
+from voirdire.samples.sources import fingerprint, opened
 from voirdire.settings.project import Project
 from voirdire.store.duck import identifier, literal, make_room, parquet, workspace
 from voirdire.store.ownership import SCRATCH_PREFIX
@@ -44,6 +44,11 @@ class SampleTable:
         """The columns that are not text. A judge reads 1 as `1.0` where another row has a fraction."""
         schema = self._scan().collect_schema()
         return {name: str(kind) for name, kind in schema.items() if kind != pl.String}
+
+    @property
+    def read_as(self) -> str:
+        """The line that says what was read as what."""
+        return pl.read_parquet_metadata(self.path)["read_as"]
 
     def rows(self, start: int, length: int) -> list[Sample]:
         return _samples(self._scan().slice(start, length))
@@ -73,15 +78,12 @@ def _samples(rows: pl.LazyFrame) -> list[Sample]:
 
 def extract(project: Project, rubric: Rubric) -> SampleTable:
     """The file is named by all that goes into it, so unchanged input is read once."""
-    files = find_files(project.samples)
-    try:
-        contents = [(path.suffix, reader_version(path), file_digest(path)) for path in files]
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}.") from None
-    key = digest(contents, project.columns, project.encoding, rubric.needs(), code_digest())
-    path = project.out.work / f"samples-{key}.parquet"
-    if not path.exists():
-        _write(SampleReader(files, project.columns, rubric, project.encoding), path)
+    with opened(project) as sources:
+        contents = list(map(fingerprint, sources))
+        key = digest(contents, project.columns, project.encoding, rubric.needs(), code_digest())
+        path = project.out.work / f"samples-{key}.parquet"
+        if not path.exists():
+            _write(SampleReader(sources, project.columns, rubric, project.encoding), path)
     samples = SampleTable(path)
     for task, cell in samples.carried_criteria():
         try:
@@ -125,7 +127,8 @@ def _write(reader: SampleReader, path: Path) -> None:
             make_room(db, parquet(parts))
             db.execute(
                 f"COPY (SELECT * {_casts(reader.other_columns)} FROM {parquet(parts)} ORDER BY _prefix, _row)"
-                f" TO {literal(target)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 2048)"
+                f" TO {literal(target)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 2048,"
+                f" KV_METADATA {{read_as: {literal(reader.read_as())}}})"
             )
 
 

@@ -1,33 +1,37 @@
 """Turning the rows of users' files into samples."""
 
 import json
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
 from voirdire import limits
 from voirdire.digest import digest
 from voirdire.errors import InputError, listed
+from voirdire.files.cells import cell_name, cell_text, column_name
 from voirdire.files.columns import (
     ANSWERS,
     FIELDS,
-    KNOWN_NAMES,
+    MESSAGES,
     SOURCES,
     TEXTS,
+    found_header,
     is_contested,
     match_columns,
     rival_columns,
 )
-from voirdire.files.rows import cell_name, cell_text, column_name, read_rows
+from voirdire.files.rows import holds_only_text
 from voirdire.row import Row
 from voirdire.rubric.carried import STORED
 from voirdire.rubric.rubric import Rubric
 from voirdire.samples.conversation import conversation_in
 from voirdire.samples.criteria import CriteriaColumn
+from voirdire.samples.paths import step, text_paths
+from voirdire.samples.read_as import description, read_as
+from voirdire.samples.records import Records
 from voirdire.samples.sample import Sample
+from voirdire.samples.sources import Source, Table, place
+from voirdire.samples.texts import only_text, passages_in, text_of
 from voirdire.text.thinking import split_thinking
 
 _Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
@@ -42,15 +46,20 @@ class SampleReader:
 
     def __init__(
         self,
-        files: Sequence[Path],
+        sources: Sequence[Source],
         columns: Mapping[str, str | None],
         rubric: Rubric,
         encoding: str | None = None,
     ) -> None:
-        self.files, self.columns, self.rubric, self.encoding = files, columns, rubric, encoding
+        self.columns, self.rubric = columns, rubric
+        self._records = Records(sources, columns, encoding, pairs=rubric.is_pairwise(rubric.rules))
+        self._origins: dict[Source, dict[str, str]] = {}
+        self._headers: dict[str, str] = {}
+        """Those of the fields in the source that is being read."""
+        self._lists_are_text = False
         self.other_columns: dict[str, set[type]] = {}
         self._layouts: dict[tuple[str, ...], _Layout] = {}
-        self._seen: dict[str, tuple[Path, int]] = {}
+        self._seen: dict[str, tuple[Source, int]] = {}
         self._occurrences: Counter[str] = Counter()
         self._found: set[str] = set()
         self._held = set(FIELDS) - set(SOURCES)
@@ -61,20 +70,21 @@ class SampleReader:
 
     def rows(self) -> Iterator[Row]:
         """As they go into the Parquet file, with the bookkeeping columns."""
-        expected = KNOWN_NAMES | {column_name(name) for name in self.columns.values() if name}
-        for path in self.files:
+        for source in self._records.logs:
             row: Row = {}
             self._found, all_failed = set(), True
-            for line, row in read_rows(path, expected, self.encoding):
+            self._headers = self._origins[source] = {}
+            self._lists_are_text = not isinstance(source, Table) and holds_only_text(source)
+            for line, row, by_path in self._records.rows(source):
                 try:
-                    sample = self._stored_row(row)
-                    self._register(sample["sample_id"], path, line)
+                    sample = self._stored_row(row | by_path)
+                    self._register(sample["sample_id"], source, line)
                 except ValueError as problem:
-                    raise InputError(f"{path}, line {line}: {problem}.") from None
+                    raise InputError(f"{place(source, line)}: {problem}.") from None
                 all_failed = all_failed and bool(sample["error"])
                 self._held.update(filter(sample.get, SOURCES))
                 yield sample
-            self._check_columns(path, row, all_failed)
+            self._check_columns(source, row, all_failed)
         self.rubric.check_columns(self._held | self.other_columns.keys())
 
     def some(self, n: int, ids: Collection[str] = ()) -> list[Sample]:
@@ -102,15 +112,32 @@ class SampleReader:
         self.rubric.check_columns({*self._held, *filter(sample.get, SOURCES), *self.other_columns})
         return Sample.from_row(sample)
 
-    def _check_columns(self, path: Path, row: Row, all_failed: bool) -> None:
+    def read_as(self) -> str:
+        """What has been read as what, so far."""
+        descriptions = {}
+        for source, headers in self._origins.items():
+            known = self._records.formats[source]
+            origins = {field: self.columns.get(field) or header for field, header in headers.items()}
+            if known:
+                stated = known.origins | self._records.logs[source].notes
+                origins = (
+                    origins if known.is_flat else {f: o for f, o in origins.items() if f in self.columns}
+                )
+                origins |= {field: origin for field, origin in stated.items() if field not in self.columns}
+            descriptions[source] = description(known, origins)
+        return read_as(descriptions)
+
+    def _check_columns(self, source: Source, row: Row, all_failed: bool) -> None:
         if not row:
-            raise InputError(f"{path}: holds no samples.")
+            raise InputError(f"{source}: holds no samples.")
         has = f"It has: {listed(row, 20)}."
+        if paths := text_paths(row):
+            has += f" Its longest inner texts are at: {', '.join(paths)}."
         for field, name in self.columns.items():
             if name and field not in self._found:
-                raise InputError(f"{path}: no column {name!r}, which `columns` names. {has}")
+                raise InputError(f"{source}: no column {name!r}, which `columns` names. {has}")
         if self._found.isdisjoint(ANSWERS) and not all_failed:
-            raise InputError(f"{path}: no answer column. {has} Name it: `columns: {{answer: ...}}`.")
+            raise InputError(f"{source}: no answer column. {has} Name it: `columns: {{answer: ...}}`.")
 
     def _layout(self, row: Row) -> _Layout:
         headers = tuple(row)
@@ -144,11 +171,18 @@ class SampleReader:
                 both = f"{fields[field]!r} and {rival!r} could both be the {field}"
                 raise ValueError(f"{both}. Choose with `columns: {{{field}: {column_name(rival)}}}`")
         self._found.update(fields)
+        self._headers.update(fields)
         given = {field: row[header] for field, header in fields.items()}
+        if self._lists_are_text and "context" in given:
+            given["context"] = passages_in(given["context"])
         if talk := conversation_in(row, fields, others, self.columns, self.rubric.asks_about_conversations):
             given |= talk.texts
             self._found.update(talk.texts)
-        sample: Row = {field: _text(field, given.get(field)) for field in TEXTS}
+            self._headers.update((MESSAGES, others[name]) for name in talk.columns[1:] if name in others)
+        error = cell_name(given.get("error"))
+        error = "" if error.lower() in _NO_ERROR else error
+        self._open_answers(given, fields, failed=bool(error))
+        sample: Row = {field: text_of(field, given.get(field)) for field in TEXTS}
         if sum(len(text) for text in sample.values() if text) > limits.ROW_CHARACTERS:
             raise ValueError(f"longer than the limit of {limits.ROW_CHARACTERS:,} characters")
         if not any(sample.values()) and cell_name(next(iter(row.values()))).lower().rstrip(":") in _TOTALS:
@@ -160,8 +194,7 @@ class SampleReader:
             if sample[field]:
                 thinking, sample[field] = split_thinking(sample[field])
                 sample["thinking"] = sample["thinking"] or thinking
-        error = cell_name(given.get("error"))
-        sample["error"] = None if error.lower() in _NO_ERROR else error
+        sample["error"] = error or None
         sample["model"] = cell_name(given.get("model")) or "unknown"
         sample["repetition"] = cell_name(given.get("repetition")) or None
         for name, header in others.items():
@@ -198,6 +231,12 @@ class SampleReader:
         if not has_messages and any(rule.whole for rule in self.rubric.rules_for(sample["task"])):
             raise ValueError("its criteria are about a conversation, but it has no `messages`")
 
+    def _open_answers(self, given: Row, fields: Mapping[str, str], failed: bool) -> None:
+        for field in ANSWERS:
+            if isinstance(cell := given.get(field), dict | list):
+                path = self.columns[field] if fields[field] == found_header(field) else step(fields[field])
+                given[field] = None if failed else only_text(field, str(path), cell)
+
     def _id(self, given: Row, sample: Row, task: str) -> str:
         if "id" in given:
             if not (name := cell_name(given["id"])):
@@ -207,11 +246,11 @@ class SampleReader:
         self._occurrences[stem] += 1
         return f"{stem}-{self._occurrences[stem]}"
 
-    def _register(self, sample_id: str, path: Path, line: int) -> None:
+    def _register(self, sample_id: str, source: Source, line: int) -> None:
         if first := self._seen.get(sample_id):
             cure = "Make the ids unique, or set `columns: {id: null}` to derive them"
-            raise ValueError(f"the id {sample_id!r} is also in {first[0]}, line {first[1]}. {cure}")
-        self._seen[sample_id] = path, line
+            raise ValueError(f"the id {sample_id!r} is also in {place(*first)}. {cure}")
+        self._seen[sample_id] = source, line
 
     def _check_needs(self, sample: Row, fields: Mapping[str, str]) -> None:
         for field in self.rubric.requires:
@@ -231,16 +270,10 @@ class SampleReader:
                 raise ValueError(f"has two answers, but the criterion {rule.criterion!r} is not pairwise")
 
 
-def _text(field: str, value: Any) -> str | None:
-    if field == "context" and isinstance(value, list):
-        value = "\n\n".join(cell_text(part) or "" for part in value)
-    text = cell_text(value)
-    if text is None or (field not in ANSWERS and not text.strip()):
-        return None
-    return unicodedata.normalize("NFC", text)
-
-
 def _packed(row: Row, fields: Mapping[str, str], sample: Row) -> str:
     """The input row, less the long texts that the sample holds unchanged."""
-    held = {h: field for field, h in fields.items() if field in TEXTS and row[h] == sample[field]}
+    own = {header: field for field, header in fields.items() if header != found_header(field)}
+    if by_path := set(fields.values()) - own.keys():
+        row = {header: cell for header, cell in row.items() if header not in by_path}
+    held = {header: field for header, field in own.items() if field in TEXTS and row[header] == sample[field]}
     return json.dumps([row | dict.fromkeys(held), held], default=str)

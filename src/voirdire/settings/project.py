@@ -17,6 +17,7 @@ from voirdire.settings.gates import HUMAN, Cascade, Gate
 from voirdire.settings.judge import Judge, Weights
 from voirdire.settings.locality import refuse_outside_judges
 from voirdire.settings.providers import AnyJudge
+from voirdire.settings.samples import Sources, files_of
 from voirdire.settings.service import Runner, Schedule
 from voirdire.store.output import Output
 
@@ -45,7 +46,7 @@ class GoldFile(Strict):
 
 
 class Project(Strict):
-    samples: Many[Location] = Field(min_length=1)
+    samples: Sources
     columns: dict[str, Text | None] = {}
     encoding: Annotated[Text, AfterValidator(known_encoding)] | None = None
     rubric: RubricSetting = None
@@ -123,7 +124,7 @@ class Project(Strict):
         named = [
             *filter(os.path.isfile, [self.path, *beside]),
             *(
-                *self.samples,
+                *files_of(self.samples, self.path.parent),
                 self.tasks,
                 self.gold and self.gold.path,
                 self.prompts and self.prompts / "*.j2",

@@ -1,5 +1,5 @@
 -- The tables that Python fills. docs/results.md describes them.
-CREATE TABLE meta (format INTEGER, voirdire VARCHAR, run_id VARCHAR, min_coverage DOUBLE);
+CREATE TABLE meta (format INTEGER, voirdire VARCHAR, run_id VARCHAR, min_coverage DOUBLE, read_as VARCHAR);
 CREATE TABLE sources (name VARCHAR, text VARCHAR);
 CREATE TABLE criteria (
     rule VARCHAR, criterion VARCHAR, task VARCHAR, type VARCHAR, "group" VARCHAR, weight DOUBLE,
