@@ -182,6 +182,15 @@ def test_all_variants_and_the_suggestion_share_one_budget(tmp_path, mock):
     assert any(re.search("proposed no wording.*budget", str(each.message)) for each in warned)
 
 
+def test_a_judge_with_a_reply_format_of_its_own_can_suggest(tmp_path, mock):
+    params = {"response_format": {"type": "json_object"}}
+    own = {"prompt": "Mine: {{ answer }}", "verdicts": {"ok": "verdict"}, "params": params}
+    with pytest.warns(UserWarning, match="Suggested"):
+        voirdire.tune(labelled(tmp_path, mock, ROWS[:8], own), suggest="j")
+    assert mock.calls[-1].body["response_format"]["type"] == "json_schema"
+    assert "Mine" not in mock.calls[-1].text and (tmp_path / "rubric-wording.yaml").exists()
+
+
 def test_an_example_sets_its_own_label_aside_but_not_those_on_a_stock_reply(tmp_path):
     examples = [{"answer": answer, "verdict": "true"} for answer in ("Yes.", "It is Paris")]
     (rule,) = rubric_of(tmp_path, [RULE | {"examples": examples}]).rules

@@ -66,7 +66,9 @@ class Adviser:
         self._templates = Templates(
             rubric.templates.sources | {p.name: p.read_text("utf-8") for p in shipped}
         )
-        plain = judge.model_copy(update={k: v for k, v in _PLAIN_JUDGE.items() if hasattr(judge, k)})
+        params = {key: value for key, value in judge.params.items() if key != "response_format"}
+        keys = _PLAIN_JUDGE | {"params": params}
+        plain = judge.model_copy(update={key: value for key, value in keys.items() if hasattr(judge, key)})
         alone = project.model_copy(update={"judges": {name: plain}})
         self.variant = Variant(name, alone, Rubric([], self._templates))
 
