@@ -185,4 +185,4 @@ def main(data: Path | None, draws: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute() if sys.argv[1:] else None, int(sys.argv[2]) if sys.argv[2:] else 400)
+    main(Path(sys.argv[1]).absolute() if sys.argv[1:] else None, int(sys.argv[2]) if sys.argv[2:] else 200)

@@ -18,10 +18,8 @@ _SLOPE_WITHIN, _SLOPE_BETWEEN, _ONE_JUDGE = 0.5, 0.4, 0.4
 _USUAL_OFFSET = 0.05
 _OFFSETS = np.geomspace(0.01, 0.6, 30)
 """The standard deviations that are tried for the groups' own offsets."""
-_CAUTION = 0.75
+_CAUTION = 0.9
 """Intervals take the offsets to be as large as this quantile of what the labels allow."""
-_EXCEPTION = 2
-"""An exception's offset has more variance: this many times the square of its distance from the others."""
 _BORROWED_LABELS = 20
 """What the noise of all groups counts for, beside a group's own labels."""
 
@@ -68,7 +66,7 @@ def pooled_means(groups: Ints, said: Floats, labels: Floats, weights: Floats, pa
     # Any one group may be the exception that the judges favour, with a larger offset and more errors than
     # the others. Its interval reaches out to that, on the side to which its own labels point.
     apart = np.where(np.isfinite(variance), direct - error, 0)
-    exception = _fit(direct, variance * (1 + abs(apart) / noise), between, offsets + _EXCEPTION * apart**2)
+    exception = _fit(direct, variance * (1 + abs(apart) / noise), between, offsets + apart**2)
     low = np.where(apart < 0, np.minimum(low, exception.error - exception.half), low)
     high = np.where(apart > 0, np.maximum(high, exception.error + exception.half), high)
     score, low, high = (means[:, 0] + [error, low, high]).clip(0, 1)
