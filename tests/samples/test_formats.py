@@ -214,10 +214,16 @@ def test_ragas(read):
     assert read("ragas.csv", "question", "context", "answer", "reference") == [
         (PINE, "Pines are green.\n\nSnow is white.", "Dark green.", "Green.")
     ]
+    old = {"question": PINE, "contexts": ["Pines."], "answer": "Green.", "ground_truths": ["Green."]}
+    assert [read([row], "reference") for row in (old, old | {"ground_truth": "Dark."})] == [
+        [('["Green."]',)],
+        [("Dark.",)],
+    ]
     for name in "ragas-turns.jsonl", "ragas-turns.csv":
         (sample,) = read(name)
         assert (sample.question, sample.answer) == (OSLO, "It is sunny.")
         assert CALLED in sample.transcript
+        assert "answer from the last assistant turn of user_input" in read.reader.read_as()
 
 
 @pytest.mark.parametrize("name", ["otel-otlp.jsonl", "otel-console.json"])
@@ -274,6 +280,13 @@ def test_older_conventions_of_spans(read, span):
     ]
 
 
+def test_a_table_with_a_trace_id_is_no_span(read):
+    assert read([{"trace_id": "t", "name": "chat", "attributes": {}, "output": "Green."}], "answer") == [
+        ("Green.",)
+    ]
+    assert read.reader.read_as() == "Read a.jsonl as a table: answer from output. No question was found."
+
+
 def test_spans_without_content_are_refused(read):
     with pytest.raises(InputError, match="CAPTURE_MESSAGE_CONTENT"):
         read([{"trace_id": "t", "name": "chat", "attributes": {"gen_ai.request.model": "m-1"}}])
@@ -290,7 +303,7 @@ def test_mt_bench_keeps_the_outer_fields(read, columns):
         ("1", "m-1", "Pale blue."),
         ("1", "m-2", "Pale blue."),
     ]
-    assert "there is no question.jsonl" in read.reader.read_as()
+    assert "No question was found" in read.reader.read_as()
 
 
 def test_the_questions_beside_the_answers(read, tmp_path):
@@ -426,7 +439,7 @@ def test_a_renamed_file_is_read_again(tmp_path):
 
 def test_tau_bench_gives_its_published_figures(tmp_path):
     path = public_data("taubench") / "gpt-4o-airline.json"
-    judges = {"env": {"provider": "recorded", "column": "reward"}}
+    judges = {"env": {"provider": "recorded", "column": {"solved": "reward"}}}
     solved = {"id": "solved", "ask": "Was the request met?", "scope": "conversation"}
     _, results = score(write_project(tmp_path, None, [solved], samples=path, judges=judges))
     found = pairs(results, "SELECT k, round(pass_all, 3) FROM reliability WHERE judge = 'env'")

@@ -14,7 +14,7 @@ import pytest
 
 from tests.inputs import samples_of, saved
 from tests.support import ROOT, public_data, score, write_project
-from voirdire.api import try_samples
+from voirdire.api import agreement, try_samples
 from voirdire.errors import InputError
 from voirdire.files.compressed import zstd
 from voirdire.files.rows import read_rows
@@ -203,3 +203,20 @@ def test_the_manuals_query_reads_mtrag(tmp_path):
         assert len(sample.context or "") == len(
             "\n\n".join(documents[c["document_id"]] for c in task["contexts"])
         )
+
+
+def test_the_human_agreement_of_mtrag(tmp_path):
+    study = json.loads((public_data("mtrag") / "reference_subset_with_human_evaluations.json").read_text())
+    said = [one["annotations"]["faithfulness"] for one in study["evaluations"]]
+    rows = [
+        {"sample_id": n, "rater": rater, "value": rating["value"]}
+        for n, ratings in enumerate(said)
+        for rater, rating in ratings.items()
+    ]
+    pl.DataFrame(rows).write_csv(tmp_path / "ratings.csv")
+    found = agreement(tmp_path / "ratings.csv").drop_nulls(["rater_b", "agreement"]).rows(named=True)
+    assert len(found) > 5
+    for pair in found:
+        a, b = pair["rater_a"], pair["rater_b"]
+        same = [ratings[a]["value"] == ratings[b]["value"] for ratings in said if {a, b} <= ratings.keys()]
+        assert (pair["n"], pair["agreement"]) == (len(same), pytest.approx(sum(same) / len(same)))

@@ -20,7 +20,7 @@ _OTHER_NAMES = {
     "context": "chunk contexts retrieved_contexts passage passages document source_text kontext",
     "answer": "response completion output generation model_answer generated_answer "
     "actual_output prediction antwort",
-    "reference": "references reference_answer ground_truth ground_truths expected expected_answer "
+    "reference": "references reference_answer ground_truth expected expected_answer "
     "expected_output gold_answer musterlösung",
     "repetition": "rep repeat epoch wiederholung",
     "answer_a": "response_a output_a",

@@ -66,8 +66,11 @@ def paths_within(start: str, value: Any) -> list[str]:
 
 
 def _longest(values: Iterable[tuple[str, Any]]) -> list[str]:
-    texts = sorted(islice(_texts(values), _MOST_VISITS), key=lambda found: -found[0])
-    return [path for _, path in texts[:_MOST_PATHS]]
+    """Ids and roles can be longer than a short answer, but they have no spaces."""
+    texts = sorted(
+        islice(_texts(values), _MOST_VISITS), key=lambda found: (" " not in found[0], -len(found[0]))
+    )
+    return [path for _, path in texts if not path.endswith((".role", ".type"))][:_MOST_PATHS]
 
 
 def step(key: str) -> str:
@@ -75,12 +78,12 @@ def step(key: str) -> str:
     return key if key.isascii() and key.isidentifier() else json.dumps(key, ensure_ascii=False)
 
 
-def _texts(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[int, str]]:
+def _texts(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str]]:
     waiting = deque(values)
     while waiting:
         path, value = waiting.popleft()
         if isinstance(value, str):
-            yield len(value), path
+            yield value, path
         elif isinstance(value, dict):
             waiting += ((f"{path}.{step(key)}", item) for key, item in value.items())
         elif isinstance(value, list):

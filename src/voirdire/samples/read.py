@@ -114,18 +114,13 @@ class SampleReader:
 
     def read_as(self) -> str:
         """What has been read as what, so far."""
-        descriptions = {}
-        for source, headers in self._origins.items():
-            known = self._records.formats[source]
-            origins = {field: self.columns.get(field) or header for field, header in headers.items()}
-            if known:
-                stated = known.origins | self._records.logs[source].notes
-                origins = (
-                    origins if known.is_flat else {f: o for f, o in origins.items() if f in self.columns}
-                )
-                origins |= {field: origin for field, origin in stated.items() if field not in self.columns}
-            descriptions[source] = description(known, origins)
-        return read_as(descriptions)
+        records = self._records
+        descriptions = {
+            source: description(records.formats[source], records.logs[source].notes, headers, self.columns)
+            for source, headers in self._origins.items()
+        }
+        line = read_as(descriptions)
+        return line if "question" in self._held else f"{line} No question was found."
 
     def _check_columns(self, source: Source, row: Row, all_failed: bool) -> None:
         if not row:

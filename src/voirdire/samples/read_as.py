@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from voirdire.errors import listed
-from voirdire.files.columns import ALIASES, MESSAGES
+from voirdire.files.columns import ALIASES, ANSWERS, MESSAGES, SOURCES
 from voirdire.samples.formats.format import Format
 from voirdire.samples.sources import Source
 
@@ -22,9 +22,23 @@ _ORDER = (
 _MOST_FILES, _MOST_KINDS = 3, 4
 
 
-def description(known: Format | None, origins: Mapping[str, str]) -> str:
-    """`origins` says where each field was found."""
-    named = {"conversation" if field == MESSAGES else field: origin for field, origin in origins.items()}
+def description(
+    known: Format | None,
+    notes: Mapping[str, str],
+    headers: Mapping[str, str],
+    chosen: Mapping[str, str | None],
+) -> str:
+    """`headers` are those of the fields that were found, and `notes` come from the format's mapping."""
+    named = {"conversation" if field == MESSAGES else field: header for field, header in headers.items()}
+    if known:
+        found = {"answer", *named}
+        named = {field: header for field, header in named.items() if known.is_flat or field in SOURCES}
+        named |= {field: origin for field, origin in known.origins.items() if field in found} | dict(notes)
+    named |= {"conversation" if field == MESSAGES else field: name for field, name in chosen.items() if name}
+    if named.keys().isdisjoint(ANSWERS) and (
+        turns := named.pop("conversation", None) or named.get("question")
+    ):
+        named["answer"] = f"the last assistant turn of {turns}"
     fields = sorted(named, key=[*_ORDER, *ALIASES, *named].index)
     parts = [f"{field} from {named[field]}" for field in fields if named[field] != field]
     if own := [field for field in fields if named[field] == field]:

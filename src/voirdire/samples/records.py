@@ -56,7 +56,7 @@ class Records:
             raise InputError(f"{place(source, log.line or 1)}: {shape}.") from None
 
     def _format(self, log: Log) -> Format | None:
-        known = format_of(next(log.ahead(), {}))
+        known = format_of(log.first())
         names_the_answer = not self._named.keys().isdisjoint((*ANSWERS, MESSAGES))
         return None if known and known.is_flat and names_the_answer else known
 

@@ -65,7 +65,7 @@ def _messages(turn: Row) -> list[Row]:
 def _contexts(case: Row) -> Row:
     """`retrieval_context` is what the model was shown, and `context` what it should have been."""
     if cell_name(case.get("retrieval_context")) in ("", "[]"):
-        return {"context": case.get("context")}
+        return stated(context=case.get("context"))
     return {"context": case["retrieval_context"], "ideal_context": case.get("context")}
 
 

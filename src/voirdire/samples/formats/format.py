@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from voirdire.files.cells import column_name
-from voirdire.files.columns import is_taken
+from voirdire.files.columns import field_name, is_taken
 from voirdire.row import Row, Rows
 from voirdire.samples.messages import turns_in
 
@@ -27,9 +28,18 @@ class Log:
     notes: dict[str, str] = field(default_factory=dict)
     """Where a mapping found a field that the records do not state."""
     line: int = 0
+    _begun: Rows | None = None
+
+    def first(self) -> Row:
+        """The first record, or an empty one. The next loop over the log goes on from this reading."""
+        rows = self.records()
+        head = list(islice(rows, 1))
+        self._begun = chain(head, rows)
+        return head[0][1] if head else {}
 
     def __iter__(self) -> Iterator[Row]:
-        for line, record in self.records():
+        rows, self._begun = self._begun or self.records(), None
+        for line, record in rows:
             self.line = line
             yield record
 
@@ -59,6 +69,11 @@ def dig(value: Any, *steps: str | int) -> Any:
         else:
             value = value.get(step) if isinstance(value, dict) else None
     return value
+
+
+def has_answer(record: Row) -> bool:
+    """Whether it has a column by one of the answer's names."""
+    return any(field_name(header) in ("answer", "answer_a") for header in record)
 
 
 def without(record: Row, *names: str) -> Row:

@@ -104,6 +104,7 @@ LOG = Format(
     {
         "answer": "output",
         "conversation": "messages",
+        "question": "input",
         "reference": "target",
         "task": "eval.task and id",
         "model": "eval.model",

@@ -28,7 +28,8 @@ def _about(question: Row) -> Row:
 
 def _rows(log: Log) -> Mapped:
     questions = _questions(log)
-    log.notes["question"] = "question.jsonl" if questions else "nowhere (there is no question.jsonl)"
+    if questions:
+        log.notes["question"] = "question.jsonl"
     for record in log:
         if (question := questions.get(cell_name(record["question_id"]), {})) == {} and questions:
             raise ValueError(f"question.jsonl has no question {record['question_id']!r}")
@@ -72,7 +73,12 @@ ANSWERS = Format(
     "MT-Bench or Arena-Hard answers",
     lambda record: "question_id" in record and isinstance(dig(record, "choices", 0, "turns"), list),
     _rows,
-    {"answer": "the last of choices.turns", "task": "question_id", "model": "model_id"},
+    {
+        "answer": "the last of choices.turns",
+        "reference": "question.jsonl",
+        "task": "question_id",
+        "model": "model_id",
+    },
 )
 ARENA_HARD_2 = Format(
     "Arena-Hard 2 answers",

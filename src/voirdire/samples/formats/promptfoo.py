@@ -103,5 +103,12 @@ RESULTS = Format(
     "promptfoo results",
     _results_in,
     _rows,
-    {"answer": "response.output", "question": "prompt.raw", "task": "vars", "model": "provider and prompt"},
+    {
+        "answer": "response.output",
+        "question": "prompt.raw",
+        "context": "vars",
+        "reference": "vars",
+        "task": "vars",
+        "model": "provider and prompt",
+    },
 )

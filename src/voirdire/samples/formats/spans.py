@@ -12,7 +12,7 @@ from typing import Any
 
 from voirdire.digest import key_of
 from voirdire.row import Row
-from voirdire.samples.formats.format import Format, Log, Mapped, as_answer, dig, stated, total
+from voirdire.samples.formats.format import Format, Log, Mapped, as_answer, dig, has_answer, stated, total
 from voirdire.samples.formats.span_messages import attributes_of, prompt_and_reply
 from voirdire.samples.messages import turns_in
 from voirdire.text.tool_calls import first_of
@@ -153,8 +153,12 @@ SPANS = Format(
     lambda record: (
         isinstance(dig(_resources(record), 0, "resource"), dict)
         or not record.keys().isdisjoint(("resourceSpans", "resourceLogs", "resourceMetrics"))
-        or _is_span(record)
+        or (_is_span(record) and not has_answer(record))
     ),
     _rows,
-    {"conversation": "the last call of each in a trace", "model": "gen_ai.request.model"},
+    {
+        "answer": "the output of each conversation's last call",
+        "question": "its input",
+        "model": "gen_ai.request.model",
+    },
 )

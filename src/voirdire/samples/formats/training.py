@@ -4,21 +4,17 @@ import re
 from typing import Any
 
 from voirdire.files.cells import column_name
-from voirdire.files.columns import ALIASES, CONVERSATIONS, field_name
+from voirdire.files.columns import ALIASES, CONVERSATIONS
 from voirdire.row import Row
-from voirdire.samples.formats.format import Format, Log, Mapped, dig, without
+from voirdire.samples.formats.format import Format, Log, Mapped, dig, has_answer, without
 
 _SIDES = ("chosen", "rejected")
 _SPEAKER = re.compile(r"\n\n(Human|Assistant): ?")
 _OTHER_ASSISTANTS = ("bing", "bard")
 
 
-def _has_answer(record: Row) -> bool:
-    return any(field_name(header) in ("answer", "answer_a") for header in record)
-
-
 def _is_preference(record: Row) -> bool:
-    return all(isinstance(record.get(side), str | list | dict) for side in _SIDES) and not _has_answer(record)
+    return all(isinstance(record.get(side), str | list | dict) for side in _SIDES) and not has_answer(record)
 
 
 def _side(cell: Any) -> Any:
