@@ -12,6 +12,7 @@ from prefect.artifacts import create_markdown_artifact, create_progress_artifact
 
 from voirdire.pipeline.progress import Progress
 from voirdire.pipeline.publish import Summary
+from voirdire.results.alerts.leaning import without_cells
 from voirdire.results.conclusions import conclusions_of
 from voirdire.results.text_tables import TextTable, alerts_table, text_tables
 from voirdire.settings.project import Project
@@ -45,11 +46,13 @@ def show(text_table: TextTable) -> None:
 def show_results(project: Project, summary: Summary) -> None:
     if summary.published:
         with Results(project.out.results) as results:
-            for text_table in (*text_tables(results), alerts_table(results)):
+            gaps, alerts = results.rows("FROM signed_gaps WHERE sure"), alerts_table(results)
+            alerts.rows = [[kind, without_cells(message, gaps)] for kind, message in alerts.rows]
+            for text_table in (*text_tables(results), alerts):
                 if text_table.rows or text_table.key in ("validation", "alerts"):
                     show(text_table)
             sections = [
-                "\n".join([f"## {title}\n", *(f"- {_text(one.text)}" for one in said)])
+                "\n".join([f"## {title}\n", *(f"- {_text(without_cells(one.text, gaps))}" for one in said)])
                 for title, said in conclusions_of(results).items()
                 if said
             ]

@@ -54,7 +54,8 @@ def test_no_model_leads_while_the_corrected_ranking_has_it_tied(tmp_path):
         "SELECT tie FROM corrected_differences"
     )
     assert "leads" not in said(tmp_path)[0] and "it ties with y" in said(tmp_path)[0]
-    assert any("`voirdire gold draw -n 50 --models x --models y`" in text for text in advice(results))
+    (step,) = [text for text in advice(results) if "`voirdire gold draw -n 50 --models x --models y`" in text]
+    assert "all that are left" not in step
 
 
 def test_labels_can_give_a_lead_that_the_judges_do_not_see(tmp_path):
@@ -77,17 +78,18 @@ def test_the_advice_counts_what_is_drawn_and_works_as_printed(tmp_path, monkeypa
 
 
 def test_a_group_that_few_answers_have_is_drawn_for_by_name(tmp_path):
-    rows = [row | {"task": "mail" if n % 4 == 0 else "sum"} for n, row in enumerate(world(200, models=1)[0])]
+    rows = [row | {"task": "mail" if n % 4 == 0 else "sum"} for n, row in enumerate(world(100, models=1)[0])]
     tasks = {
         task: {"criteria": [{"id": "ok", "ask": "Right?", "group": f"{task} tasks"}]}
         for task in ("mail", "sum")
     }
-    recorded_project(tmp_path, rows, {"a": [True] * 200}, {"h": [None, True] * 30})
+    recorded_project(tmp_path, rows, {"a": [True] * 100}, {"h": [None, True] * 30})
     judges = {"a": {"provider": "recorded", "path": "ratings.csv"}}
     config = write_project(tmp_path, rows, {"tasks": tasks}, judges=judges, gold="gold.csv")
-    assert any("-n 30 --group 'mail tasks'`" in step for step in advice(score(config)[1]))
-    draw_gold(project := load_project(config), 30, group="mail tasks")
-    assert [int(name[1:]) % 4 for name in blind_sheet(project)["sample_id"]] == [0] * 30
+    (step,) = [step for step in advice(score(config)[1]) if "--group 'mail tasks'`" in step]
+    assert "about 30 more" in step and "-n 25" in step and "all that are left" in step
+    draw_gold(project := load_project(config), 25, group="mail tasks")
+    assert [int(name[1:]) % 4 for name in blind_sheet(project)["sample_id"]] == [0] * 25
 
 
 @pytest.mark.parametrize("faults", [2, 12])

@@ -9,6 +9,7 @@ from tests.panels import noisy, recorded_project, world
 from tests.results.test_conclusions import UNIFORM, said
 from tests.support import score, write_project
 from voirdire.gold.draw import draw_gold
+from voirdire.results.alerts.leaning import without_cells
 from voirdire.results.text_tables import text_tables
 from voirdire.web.access import Access
 from voirdire.web.browsing import viewer
@@ -47,6 +48,8 @@ def test_judges_that_are_stricter_on_one_kind_of_task(tmp_path, by_group):
     told = [text for text in said(tmp_path) if "stricter" in text]
     assert told[0].startswith("On e-mails the judges are 0.6 levels stricter than you. The 30 labelled")
     assert not any("summaries" in text or " a is " in text for text in told)
+    for_prefect = without_cells(told[0], results.rows("FROM signed_gaps WHERE sure"))
+    assert for_prefect.startswith("On e-mails the" if by_group else "On one value of kind the judges")
     alerts = results.rows("FROM alerts WHERE kind IN ('signed_gap', 'suspect_rule')")
     assert len(alerts) == 1 + by_group
     assert all("Read these rules again: t" in x["message"] and "t10/" not in x["message"] for x in alerts)

@@ -40,4 +40,6 @@ class Unlabelled:
         where = "".join(f" --models {quote(model)}" for model in models)
         where += f" --group {quote(group)}" if group else ""
         draw = f"`voirdire gold draw -n {new}{where}`, then `voirdire gold label`"
+        if waiting + new < more:
+            draw += ". That takes all that are left, so for more, add samples"
         return f"beside the {waiting:,} drawn and still open, run {draw}" if waiting else f"run {draw}"

@@ -1,6 +1,7 @@
 """Where the judges are surely stricter or more lenient than the labellers, and the alerts on large gaps."""
 
 from collections.abc import Iterator
+from textwrap import shorten
 
 from voirdire.errors import listed
 from voirdire.results.alerts.alert import Alert
@@ -8,6 +9,7 @@ from voirdire.row import Row
 
 LEANING = "signed_gap"
 _LARGE, _WORTH_TELLING = 0.15, 0.05
+_LONGEST_VALUE = 60
 
 
 def findings(gaps: list[Row]) -> list[Row]:
@@ -58,21 +60,33 @@ def in_words(row: Row, labels: str) -> str:
     unit = "points of 100" if row["levels"] is None else "levels"
     way = "stricter" if row["gap"] < 0 else "more lenient"
     about = f" about {row['about']}" if row["about"] and row["dimension"] else ""
-    text = f"On {_where(row)} {who} {size:.{digits}f} {unit} {way} than {labels}{about}."
+    text = f"{_opening(row)}{who} {size:.{digits}f} {unit} {way} than {labels}{about}."
     alike = f" with that {row['dimension']}" if row["dimension"] else ""
     span = f"{min(ends):.{digits}f} to {max(ends):.{digits}f}"
     text += f" The {row['answers']:,} labelled answers{alike} allow {span}."
     return text if row["drawn"] else f"{text} This describes these answers only."
 
 
-def _where(row: Row) -> str:
+def _opening(row: Row) -> str:
     dimension, value = row["dimension"], row["value"]
     if not dimension:
-        return str(row["criterion"] or "all criteria together")
+        return f"On {row['criterion'] or 'all criteria together'} "
     if dimension == "model":
-        return f"the answers of {value}"
+        return f"On the answers of {value} "
     is_a_name = dimension != "task" and value[:1].isalpha() and value not in ("true", "false")
-    return str(value) if is_a_name else f"{dimension} {value}"
+    shown = shorten(value, _LONGEST_VALUE, placeholder="…")
+    return f"On {shown} " if is_a_name else f"On {dimension} {shown} "
+
+
+def without_cells(text: str, gaps: list[Row]) -> str:
+    """A sentence for those who may see no sample: it does not name the task, or a column's value."""
+    for row in sorted((row for row in gaps if row["dimension"]), key=lambda row: -len(row["value"])):
+        opening = _opening(row)
+        # A group may have the name of a value, and then the sentence is about the group.
+        is_about = text.startswith(opening) and (f" with that {row['dimension']} allow " in text)
+        if is_about and row["dimension"] != "model":
+            return f"On one value of {row['dimension']} {text.removeprefix(opening)}"
+    return text
 
 
 def read_again(rules: list[str]) -> str:

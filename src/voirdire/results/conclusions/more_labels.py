@@ -30,11 +30,10 @@ def advice_by_group(db: Db, validation: list[Row], unchecked: list[str]) -> dict
     for group, more in needs.items():
         if group in together:
             more = max(needs[other] for other in together)
-            aim = "The labels need about" if ratio else "Checking the judges takes about"
-            advice[group] = (
-                f"{aim} {counted(more, 'more answer' if ratio else 'labelled answer')}: {left.steps(more)}."
-            )
+            aim = "Correcting the scores" if together == [""] else "Checking the judges"
+            answers = counted(more, "more labelled answer" if ratio else "labelled answer")
+            advice[group] = f"{aim} takes about {answers}: {left.steps(more)}."
         else:
-            steps = left.steps(more, group=group)
-            advice[group] = f"The labels on {group} need about {counted(more, 'more answer')}: {steps}."
+            steps, answers = left.steps(more, group=group), counted(more, "more labelled answer")
+            advice[group] = f"Checking the judges on {group} takes about {answers}: {steps}."
     return advice
