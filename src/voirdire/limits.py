@@ -8,5 +8,6 @@ ROW_CHARACTERS = 16 * MB
 WHOLE_FILE_BYTES = 512 * MB
 COLUMNS = 2_000
 CARRIED_CRITERIA = 1_000
+MODELS_IN_BATTLES = 500
 INTERRUPTIBLE = 1e9
 """A timeout that is never reached. Once polars is imported, Ctrl-C does not end a wait that has none."""

@@ -47,7 +47,7 @@ def dollars(cost: float | None) -> str:
 
 def interval(row: Mapping[str, Any], name: str, digits: int = 2) -> str:
     """`0.71 (0.65 to 0.77)`, from the columns `name`, `name_low` and `name_high`."""
-    stem = "ci" if name in ("score", "difference") else name
+    stem = "ci" if name in ("score", "difference", "rating") else name
     point, low, high = row[name], row[f"{stem}_low"], row[f"{stem}_high"]
     if point is None:
         return "-"
@@ -60,3 +60,21 @@ def place(row: Mapping[str, Any]) -> str:
         return "-"
     tied = row["rank_best"] != row["rank_worst"]
     return f"{row['rank']} ({row['rank_best']}–{row['rank_worst']})" if tied else str(row["rank"])
+
+
+def win_rate(row: Mapping[str, Any], name: str = "win_rate") -> str:
+    """`61% (55 to 67)`. An end is never rounded to a half, or across it."""
+    if row[name] is None or row[f"{name}_low"] is None:
+        return percent(row[name])
+    ends = [100 * row[f"{name}_{end}"] for end in ("low", "high")]
+    low, high = (f"{x:.{next((n for n in range(4) if round(x, n) != 50), 0)}f}" for x in ends)
+    return f"{percent(row[name])} ({low} to {high})"
+
+
+def points(row: Mapping[str, Any], name: str) -> str:
+    """A rating with its interval."""
+    return interval(row, name, 0)
+
+
+def sides(matchup: Mapping[str, Any]) -> tuple[str, str]:
+    return matchup["model_a"] or "answer A", matchup["model_b"] or "answer B"

@@ -125,4 +125,4 @@ def test_pairs_say_which_side_is_preferred(tmp_path):
     criteria = [{"id": "better", "ask": "Which is better?", "pairwise": True}]
     entries = {"a": {"rater": "a", "rater_swapped": "a"}}
     score(recorded_project(tmp_path, rows, {"a": list("AAABBBBBBB")}, criteria=criteria, entries=entries))
-    assert said(tmp_path)[0] == "On better, the panel prefers answer A in 3 and answer B in 7 of 10 pairs."
+    assert "The panel prefers A in 3 and B in 7 of 10 pairs, with 0 ties." in said(tmp_path)[0]

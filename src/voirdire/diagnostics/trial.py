@@ -10,6 +10,7 @@ from voirdire.judging.engine import Request
 from voirdire.judging.judgments import Cell, cells_of, questions_of
 from voirdire.providers.pool import CHECK, JudgePool
 from voirdire.rubric.load import load_rubric
+from voirdire.samples.extract import extract
 from voirdire.samples.read import SampleReader
 from voirdire.samples.sources import opened
 from voirdire.settings.project import Project
@@ -39,9 +40,13 @@ def try_out(
 ) -> Trial:
     rubric = load_rubric(project)
     project = at_once(project, only or project.judges)
-    with opened(project) as sources:
-        reader = SampleReader(sources, project.columns, rubric, project.encoding)
-        samples = reader.some(n, ids)
+    if rubric.opponents:
+        table = extract(project, rubric)
+        samples, read_as = table.some(n, ids), table.read_as
+    else:
+        with opened(project) as sources:
+            reader = SampleReader(sources, project.columns, rubric, project.encoding)
+            samples, read_as = reader.some(n, ids), reader.read_as()
     wanted = set(rubric.rules_named(criteria) or rubric.rules)
     if missing := set(ids) - {sample.sample_id for sample in samples}:
         raise InputError(f"There is no sample {listed(sorted(missing))}.")
@@ -52,7 +57,7 @@ def try_out(
     with JudgePool(project, rubric) as pool:
         asked = {name: pool.ask(name, checked if name == CHECK else judged) for name in pool.providers}
         frames = [future.result().with_columns(judge=pl.lit(name)) for name, future in asked.items()]
-        return Trial(judged + checked, pl.concat(frames), _prompts(pool, judged), reader.read_as())
+        return Trial(judged + checked, pl.concat(frames), _prompts(pool, judged), read_as)
 
 
 def _prompts(pool: JudgePool, cells: list[Cell]) -> dict[tuple[str, str], dict[str, list[str]]]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from voirdire.files.rows import cell_name, column_name
 
 ANSWERS = ("answer", "answer_a", "answer_b")
+MODELS = ("model_a", "model_b")
+"""Who wrote the two answers of a pair."""
 SOURCES = ("question", "context", "reference")
 TEXTS = (*SOURCES, *ANSWERS)
 FIELDS = ("sample_id", "task", "model", *TEXTS, "repetition", "error", "thinking")
@@ -23,8 +25,10 @@ _OTHER_NAMES = {
     "reference": "references reference_answer ground_truth expected expected_answer "
     "expected_output gold_answer musterlösung",
     "repetition": "rep repeat epoch wiederholung",
-    "answer_a": "response_a output_a",
-    "answer_b": "response_b output_b",
+    "answer_a": "response_a output_a conversation_a",
+    "answer_b": "response_b output_b conversation_b",
+    "model_a": "",
+    "model_b": "",
     "error": "generation_error",
 }
 ALIASES = {field: names.split() for field, names in _OTHER_NAMES.items()}

@@ -21,7 +21,7 @@ class Catalog:
 
     rules: list[Rule]
     samples: pl.DataFrame
-    """With the columns sample_id and task."""
+    """With the columns sample_id, task and pairing."""
     read: Callable[[list[str]], Iterable[Sample]] = lambda _: ()
     """The whole samples with these ids."""
     published: bool = False
@@ -49,7 +49,7 @@ class Catalog:
         new: dict[str, SampleCards | None] = dict.fromkeys(x for x in sample_ids if x not in self.loaded)
         for sample in self.read(list(new)) if new else ():
             rules = self._by_task.get(None, []) + self._by_task.get(sample.task, [])
-            new[sample.sample_id] = SampleCards.of(sample, rules)
+            new[sample.sample_id] = SampleCards.of(sample, [x for x in rules if x.is_for(sample.pairing)])
         for sample_id, answer in new.items():
             self.loaded.setdefault(sample_id, answer)  # another thread may have been quicker
 
@@ -69,7 +69,10 @@ def catalog_of(results: Results) -> Catalog:
         query = "SELECT * EXCLUDE (_input) FROM samples WHERE sample_id IN (SELECT unnest(?::VARCHAR[]))"
         return map(Sample.from_row, stream(results, query, [sample_ids]))
 
-    index = results.sql("SELECT sample_id, task FROM samples")
+    index = results.sql(
+        """SELECT sample_id, s.task, if(p.task IS NULL, NULL, coalesce(p.against, '')) AS pairing
+           FROM samples s LEFT JOIN pairs p USING (sample_id) ORDER BY _row"""
+    )
     return Catalog(stored_rules(results.rows("FROM criteria")), index, read, published=True)
 
 

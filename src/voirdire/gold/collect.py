@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import dropwhile, groupby
 
+import polars as pl
+
 from voirdire.digest import stable_random
 from voirdire.errors import InputError
 from voirdire.gold.catalog import Catalog
@@ -76,10 +78,18 @@ def _imported(file: GoldFile, history: LabelHistory, encoding: str | None) -> li
     if not weights and file.sampling == "uniform":
         weights = dict.fromkeys(answers, 1.0)
     # Weights may be on any scale. Scaled to the number of answers, they are inverse probabilities.
-    total = sum(weights.values())
+    scales = _scales(history.catalog.samples, weights) if weights else {}
     for label in valued if weights else ():
-        label.weight = weights[label.sample_id] * history.catalog.samples.height / total
+        label.weight = weights[label.sample_id] * scales[label.sample_id]
     return labels
+
+
+def _scales(samples: pl.DataFrame, weights: Mapping[str, float]) -> dict[str, float]:
+    """Labelled answers stand for the answers, and labelled battles for the battles."""
+    weight = pl.col("sample_id").replace_strict(weights, default=None, return_dtype=pl.Float64)
+    scale = (pl.len() / pl.sum("weight")).over("pairing")
+    scaled = samples.with_columns(weight=weight).with_columns(scale=scale).drop_nulls("weight")
+    return dict(scaled.select("sample_id", "scale").rows())
 
 
 def own_labels(history: LabelHistory) -> tuple[list[Label], int]:

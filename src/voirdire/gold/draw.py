@@ -15,10 +15,12 @@ from voirdire.stats.intervals import Flags, Floats, Ints
 from voirdire.store.results import Results
 
 POOL = f"""
-    SELECT sample_id, any_value(s.model) AS model, bool_or(disputed) AS disputed, count(*) AS criteria,
+    SELECT sample_id, any_value(s.model) AS model, any_value([s.model, p.model_a, p.model_b]) AS names,
+           bool_or(p.task IS NOT NULL) AS is_battle, bool_or(disputed) AS disputed, count(*) AS criteria,
            coalesce(avg(v.score), -1) AS score, list_sort(list(DISTINCT "group")) AS groups,
            coalesce(bool_or(v.reason = 'waits for a human'), false) AS waits
     FROM verdicts v JOIN criteria c USING (rule) JOIN samples s USING (sample_id)
+    LEFT JOIN pairs p USING (sample_id)
     WHERE c.type <> 'check' AND s.error IS NULL AND {FIRST_ANSWER} IS NOT NULL
     GROUP BY sample_id ORDER BY sample_id"""
 
@@ -68,11 +70,12 @@ def draw_gold(
     """
     with Results(project.out.results) as results:
         pool = results.sql(POOL)
-    known = set(pool["model"])
+    known = set(pool["names"].explode().drop_nulls())
     models = [name for given in models for name in _names(given, known)]
     for model in set(models) - known:
         raise InputError(f"There is no model {model!r}. {nearest(model, known)}")
-    pool = pool.filter(pl.col("model").is_in(models or known), pl.col("waits") | (not queue))
+    is_named = pl.col("names").list.eval(pl.element().is_in(models or known)).list.any()
+    pool = pool.filter(is_named, pl.col("waits") | (not queue))
     if group is not None:
         if group not in (groups := set(pool["groups"].explode())):
             raise InputError(f"No answer to draw from has the group {group!r}. {nearest(group, groups)}")
@@ -107,5 +110,5 @@ def draw_gold(
         int(picked["disputed"].sum()),
         int(picked["criteria"].sum()),
         len(before) + picked.height,
-        pool["model"].n_unique(),
+        pool.filter(~pl.col("is_battle"))["model"].n_unique(),
     )

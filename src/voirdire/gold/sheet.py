@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from voirdire.errors import InputError
-from voirdire.files.columns import TEXTS
+from voirdire.files.columns import MODELS, TEXTS
 from voirdire.files.rows import cell_text
 from voirdire.gold.card import CardVersion, best_level
 from voirdire.gold.catalog import catalog_of
@@ -35,7 +35,10 @@ def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
         if not cards:
             raise InputError("No answers are drawn yet. Start with `voirdire gold draw`.")
         samples = {s.sample_id: s for s in history.catalog.read(list({card.sample_id for card in cards}))}
-    telling = _tell_the_model({id_: sample.model for id_, sample in samples.items()})
+    telling = any(
+        _tell_the_model({id_: sample[name] for id_, sample in samples.items() if sample.get(name)})
+        for name in ("model", *MODELS)
+    )
     names = {item.sample_id: item.alias if telling else item.sample_id for item in history.items}
     valid, rows = history.current().valid, []
     for card in cards:
@@ -44,7 +47,7 @@ def blind_sheet(project: Project, rater: str | None = None) -> pl.DataFrame:
         rows.append(
             {"sample_id": names[card.sample_id], "criterion": rule.criterion}
             | {n if n in TEXTS else f"shown_{n}": cell_text(x) for n, x in shown_texts(sample, rule).items()}
-            | {"rule": text_about(sample, rule.text, rule.fills), "options": " / ".join(rule.options)}
+            | {"rule": text_about(sample, rule.text, rule.fills), "options": " / ".join(rule.scale.by_value)}
             | ({"best": best} if (best := best_level(rule)) else {})
             | {"value": label and (label.value or "unsure"), "note": label and label.note}
             | {"rule_hash": card.version.seal}

@@ -40,7 +40,13 @@ _NOT_ITS_CRITERION = Skipped(
 
 
 def cells_of(samples: Iterable[Sample], rules_for: Callable[[str], list[Rule]], checks: bool) -> list[Cell]:
-    return [(s, rule) for s in samples for rule in rules_for(s.task) if bool(rule.check) == checks]
+    return [
+        (sample, rule)
+        for sample in samples
+        for pairing in [sample.pairing]
+        for rule in rules_for(sample.task)
+        if bool(rule.check) == checks and rule.is_for(pairing)
+    ]
 
 
 def nothing_to_judge(sample: Sample, rule: Rule) -> Unrated | Skipped | None:

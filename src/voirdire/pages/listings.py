@@ -12,6 +12,7 @@ from voirdire.store.results import Results
 
 _SEARCHED = ("sample_id", "question", *ANSWERS)
 _ORDERS = {"worst": "score, _row", "best": "score DESC, _row", "input": "_row"}
+_BY_MODEL = "(model = ? OR sample_id IN (SELECT sample_id FROM pairs WHERE ? IN (model_a, model_b)))"
 _SOME = "sample_id IN (SELECT unnest(?::VARCHAR[]))"
 
 
@@ -29,7 +30,9 @@ class Filters(BaseModel):
 
     def where(self, *columns: str, also_search: str = "") -> tuple[str, list[Any]]:
         chosen = {name: value for name in ("model", "task", *columns) if (value := getattr(self, name))}
-        terms, parameters = [f"{name} = ?" for name in chosen], list(chosen.values())
+        terms = [_BY_MODEL if name == "model" else f"{name} = ?" for name in chosen]
+        parameters = [self.model] * _BY_MODEL.count("?") * bool(self.model)
+        parameters += [value for name, value in chosen.items() if name != "model"]
         if words := self.q.strip():
             texts = ", ".join(f"contains(lower({name}), lower(?))" for name in _SEARCHED)
             found = f"sample_id IN (SELECT sample_id FROM samples WHERE true IN ({texts}))"
@@ -40,11 +43,22 @@ class Filters(BaseModel):
 
 def answers(results: Results, filters: Filters) -> Page:
     where, parameters = filters.where()
-    query = f"""SELECT sample_id, model, task, score, worst_case, best_case, rated, asked FROM samples
+    query = f"""SELECT sample_id, model, task, score, worst_case, best_case, rated, asked
+                FROM samples ANTI JOIN pairs USING (sample_id)
                 LEFT JOIN (SELECT * EXCLUDE (model, task) FROM answer_scores WHERE judge = ?)
                 USING (sample_id) WHERE {where}"""
     parameters = [filters.judge or "panel", *parameters]
     return _with_openings(results, page_of(results, query, _ORDERS[filters.sort], parameters, filters.page))
+
+
+def battles(results: Results, filters: Filters) -> Page:
+    """The losses of the chosen model come first."""
+    where, parameters = filters.where("criterion")
+    query = f"""SELECT *, if(model_b = ?, 1 - score, score) AS won FROM (FROM battles WHERE judge = ?)
+                JOIN (SELECT sample_id, model, _row FROM samples) USING (sample_id) WHERE {where}"""
+    order = f"{'won, ' * bool(filters.model)}_row, criterion"
+    parameters = [filters.model, filters.judge or "panel", *parameters]
+    return _with_openings(results, page_of(results, query, order, parameters, filters.page))
 
 
 def disputed(results: Results, filters: Filters) -> Page:
@@ -119,8 +133,8 @@ def _with_openings(results: Results, page: Page) -> Page:
 def choices(results: Results, *names: str) -> dict[str, list[str]]:
     """What the filters suggest. Any other value can be typed."""
     sources = {
-        "model": "leaderboard",
-        "task": "task_scores",
+        "model": "(SELECT model FROM leaderboard UNION SELECT model FROM arena)",
+        "task": "(SELECT task FROM task_scores UNION SELECT task FROM pairs)",
         "criterion": "criteria",
         "judge": "judges",
         "cause": "judgments WHERE status = 'unrated'",

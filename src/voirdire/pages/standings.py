@@ -24,17 +24,19 @@ def leaderboard(results: Results, judge: str = "panel", number: int = 1, size: i
 def overview(results: Results) -> Row:
     """The run that made these results, and its size."""
     return results.rows(
-        """SELECT run_id, voirdire, min_coverage, started, read_as,
-                  (SELECT count(*) FROM samples) AS answers,
-                  (SELECT count(DISTINCT model) FROM task_scores) AS models,
-                  (SELECT count(DISTINCT task) FROM task_scores) AS tasks
+        """SELECT run_id, voirdire, min_coverage, started, read_as, (SELECT count(*) FROM pairs) AS battles,
+                  (SELECT count(*) FROM samples ANTI JOIN pairs USING (sample_id)) AS answers,
+                  (SELECT count(*) FROM (SELECT model FROM task_scores UNION SELECT model FROM arena))
+                      AS models,
+                  (SELECT count(*) FROM (SELECT task FROM task_scores UNION SELECT task FROM pairs)) AS tasks
            FROM meta LEFT JOIN runs USING (run_id)"""
     )[0]
 
 
 def raters(results: Results) -> list[str]:
-    """Those that have a leaderboard."""
-    query = "SELECT DISTINCT judge FROM leaderboard ORDER BY judge <> 'panel', judge"
+    """Those that have a leaderboard or win rates."""
+    query = """FROM (SELECT judge FROM leaderboard UNION SELECT judge FROM matchups)
+               ORDER BY judge <> 'panel', judge"""
     return [row["judge"] for row in results.rows(query)]
 
 

@@ -14,7 +14,7 @@ from voirdire.results.inputs import note_inputs
 from voirdire.results.leaderboard import panel_leaderboard
 from voirdire.store.duck import Db, first_cell, script, select, writing
 from voirdire.store.ownership import remove_work_files
-from voirdire.store.results import Results
+from voirdire.store.results import GIVEN_SAMPLES, Results
 from voirdire.store.snapshot import insert
 
 
@@ -75,7 +75,7 @@ def _add_spending(summary: Summary, run: Run) -> None:
 def _conclude(db: Db, summary: Summary, run: BaseRun) -> None:
     """Only the judges that were asked answer for their coverage."""
     judges = select(db, "FROM judges ORDER BY position")
-    summary.samples = first_cell(db, "SELECT count(*) FROM samples")
+    summary.samples = first_cell(db, f"SELECT count(*) FROM {GIVEN_SAMPLES}")
     summary.rated, summary.unrated = (
         sum(judge[name] or 0 for judge in judges) for name in ("rated", "unrated")
     )

@@ -13,6 +13,8 @@ from voirdire.rubric.rule import Rule
 from voirdire.samples.sample import Sample
 
 _JUDGMENTS, _CHARACTERS = 10_000, 16 * limits.MB
+_KIND = "task", "pairing"
+"""What decides the rules of a sample."""
 CellId = tuple[str, str]
 """A sample's id and a rule's."""
 
@@ -33,17 +35,18 @@ class Shard:
 
 
 def plan_shards(index: pl.DataFrame, rubric: Rubric) -> list[Shard]:
-    counts = {task: len(rubric.rules_for(task)) for task in index["task"].unique()}
-    load = pl.max_horizontal(
-        pl.col("task").replace_strict(counts) / _JUDGMENTS, pl.col("_size") / _CHARACTERS
-    )
+    kinds = index.select(_KIND).unique()
+    asked = {kind: rubric.rules_of(*kind) for kind in kinds.rows()}
+    kinds = kinds.with_columns(rules=pl.Series(list(map(len, asked.values()))))
+    index = index.join(kinds, on=_KIND, nulls_equal=True, maintain_order="left")
+    load = pl.max_horizontal(pl.col("rules") / _JUDGMENTS, pl.col("_size") / _CHARACTERS)
     numbered = index.with_row_index().with_columns(shard=(load.cum_sum() - load + 1e-9).floor())
     places = {rule: place for place, rule in enumerate(rubric.rules)}
     shards = []
     for number, part in enumerate(numbered.partition_by("shard")):
         uses: dict[Rule, int] = {}
-        for task, samples in part["task"].value_counts().rows():
-            for rule in rubric.rules_for(task):
+        for task, pairing, samples in part.group_by(_KIND).len().rows():
+            for rule in asked[task, pairing]:
                 uses[rule] = uses.get(rule, 0) + samples
         # Their order counts: a cascade matches its judges' rows by their place.
         used = sorted(uses, key=places.__getitem__)

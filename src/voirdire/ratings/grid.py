@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voirdire.rubric.rule import Rule
-from voirdire.rubric.scale import Level
+from voirdire.rubric.scale import PAIRWISE, Level
 from voirdire.stats.intervals import Flags, Floats, Ints
 
 _PASS_OR_FAIL = (Level("pass", 1.0, True), Level("fail", 0.0, False))
@@ -33,6 +33,10 @@ class Grid:
     weights: Floats
     """The gold labels' weights, and NaN where there is none."""
     sample_id: Callable[[int], str]
+
+    @property
+    def pairwise(self) -> bool:
+        return {level.value for level in self.levels} == PAIRWISE.by_value.keys() and not self.ordered
 
     def of(self, rater: str) -> Ints:
         return self.codes[:, self.raters.index(rater)]

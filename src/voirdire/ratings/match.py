@@ -2,10 +2,13 @@
 
 from functools import lru_cache
 
-from voirdire.rubric.scale import Level, Scale
+from voirdire.rubric.scale import PAIRWISE, TIE, Level, Scale
 from voirdire.text.labels import folded, number, truth
 
 _SHORT = dict.fromkeys(("y", "j", "t", 1.0), "true") | dict.fromkeys(("n", "f", 0.0), "false")
+_WINNERS = {f"{who}{gap}{side}": side.upper() for who in ("model", "answer") for gap in "_ " for side in "ab"}
+_WINNERS |= dict.fromkeys(("tie (bothbad)", "both_bad", "draw"), TIE)
+"""As arenas write who won."""
 _EMPTY = {"", "-", "–", "?", "na", "n/a", "#n/a", "nan", "null", "unsure", "unrated"}
 
 
@@ -19,6 +22,8 @@ def level_of(label: str, scale: Scale) -> tuple[Level, float] | None:
     value = number(label)
     if scale.binary:
         label = _SHORT.get(folded(label) if value is None else value, label)
+    elif scale == PAIRWISE:
+        label = _WINNERS.get(label.strip().lower(), label)
     # A spreadsheet turns a level called `true` into WAHR.
     alike = [level for level in scale.levels if truth(label) and truth(level.value) == truth(label)]
     if level := scale.find(label) or (alike[0] if len(alike) == 1 else None):

@@ -30,7 +30,8 @@ FITS = NOTHING, TOO_FEW, ITERATING, PRE_FILTERING, FINAL_GATE = (
 def validation_row(grid: Grid, judge: str, reference: str, weighted: bool = False) -> Row:
     """The figures are over the verdicts that were given. Those ending in `_worst` count open ones as wrong.
 
-    Where every level passes, nobody has said what a fault is, and no claim is made about faults.
+    Where every level passes, nobody has said what a fault is, and no claim is made about faults. Nor is
+    one made of pairs, in which neither side is a fault.
     """
     row = worst = _figures(grid, judge, reference, weighted)
     if ((grid.of(judge) <= OPEN) & (grid.of(reference) >= 0)).any():
@@ -73,8 +74,9 @@ def _figures(grid: Grid, judge: str, reference: str, weighted: bool) -> Row:
     if pair.a.size and not both:
         lacking = "faults to catch" if not row["faults"] else "sound answers to raise a false alarm on"
         row["reason"] = "; ".join(filter(None, [row["reason"], f"the reference has no {lacking}"]))
-    if passes.all():
-        return row | named("false_alarms", UNDEFINED) | {"faults": None, "reason": measured["reason"]}
+    if passes.all() or grid.pairwise:
+        row |= named("false_alarms", UNDEFINED) | named("faults_caught", UNDEFINED)
+        return row | {"faults": None, "balanced_accuracy": None, "reason": measured["reason"]}
     # The levels run from best to worst. One is caught if the judge says it, or worse.
     row["caught_by_level"] = [
         {"level": level.value, "n": int(among.sum())}
@@ -96,8 +98,15 @@ def _is_trivial(row: Row) -> bool:
     return bool(row["n"]) and row["accuracy"] <= row["baseline"] + 1e-9 and (row["kappa_low"] or 0) <= _CHANCE
 
 
+def _rarer(row: Row) -> int:
+    """The labels of the smaller class: faults or sound answers, or for pairs all but the commonest."""
+    if row["faults"] is None:
+        return int(row["n"] - max(map(sum, row["confusion"])))
+    return int(min(row["faults"], row["n"] - row["faults"]))
+
+
 def _has_enough(row: Row) -> bool:
-    return bool(row["n"] >= _LEAST_LABELS and min(row["faults"], row["n"] - row["faults"]) >= _LEAST_OF_EACH)
+    return bool(row["n"] >= _LEAST_LABELS and _rarer(row) >= _LEAST_OF_EACH)
 
 
 def _fit(row: Row) -> str:
@@ -105,17 +114,17 @@ def _fit(row: Row) -> str:
     if not _has_enough(row):
         return TOO_FEW
     kappa, caught = row["kappa_low"] or 0, row["faults_caught_low"]
-    if kappa >= 0.6 and caught >= 0.8 and row["false_alarms_high"] <= 0.2:
+    if kappa >= 0.6 and (row["faults"] is None or (caught >= 0.8 and row["false_alarms_high"] <= 0.2)):
         return FINAL_GATE
     if kappa >= 0.2:
-        return PRE_FILTERING if caught >= 0.6 else ITERATING
+        return PRE_FILTERING if (caught or 0) >= 0.6 else ITERATING
     return NOTHING if row["kappa_high"] < 0.4 or _is_trivial(row) else TOO_FEW
 
 
 def _labels_needed(row: Row) -> int:
     """About how many more would tell what a judge is fit for, if they are like those so far."""
     n, kappa = row["n"], row["kappa"]
-    rarer = min(row["faults"], n - row["faults"])
+    rarer = _rarer(row)
     total = max(_LEAST_LABELS, n * _SPARE * _LEAST_OF_EACH / max(rarer, 1) if rarer < _LEAST_OF_EACH else n)
     if rarer >= _LEAST_OF_EACH and row["kappa_low"] is not None:
         # An interval narrows with the root of the labels. It must come to lie over 0.2, or under 0.4.

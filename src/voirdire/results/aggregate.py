@@ -12,6 +12,7 @@ from voirdire.results.calibrate import calibrate
 from voirdire.results.held_out import set_aside
 from voirdire.rubric.carried import COLUMN_NAMES
 from voirdire.rubric.rule import Rule
+from voirdire.samples.sample import PAIRING
 from voirdire.settings.project import Project
 from voirdire.store.duck import FORMAT, Db, identifier, literal, make_room, script, select
 from voirdire.store.results import CRITERION_TAG, TAG_COLUMNS, slice_query
@@ -56,6 +57,8 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     insert(db, "gold_skipped", [{"sample_id": sample_id} for sample_id in basis.gold.skipped])
     db.execute(f"CREATE TABLE samples AS FROM {basis.samples}")
     db.execute("ALTER TABLE samples ADD COLUMN IF NOT EXISTS _history BIGINT")  # older results lack it
+    if has_battles := PAIRING in db.sql("FROM samples").columns:
+        db.execute(script("pairs"))
     db.execute(f"CREATE TEMP VIEW raw_judgments AS FROM {basis.judgments}")
     for step in ("keys", "judgments", "missing", "panel", "counts"):
         db.execute(script(step))
@@ -64,6 +67,8 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     elif project.calibrate and basis.gold.labels:
         calibrate(db, basis.rules, project.seed)
     db.execute(script("scores"))
+    if has_battles:
+        db.execute(script("battles"))
     _slices(db)
 
 

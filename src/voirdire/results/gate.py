@@ -1,6 +1,6 @@
 """`gate:`: floors that a run must keep. What is missing, unrated or undecided counts against them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +9,7 @@ from voirdire.errors import InputError, nearest
 from voirdire.ratings.validation import TOO_FEW, is_unsettled
 from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
 from voirdire.row import Row
+from voirdire.rubric.scale import TIE
 from voirdire.settings.gates import Gate
 from voirdire.settings.project import Project
 from voirdire.stats.completeness import LEAST_SHARED, repetitions
@@ -43,8 +44,12 @@ def gate_rows(db: Db, project: Project) -> list[Row]:
         return []
     board = {row["model"]: row for row in panel_leaderboard(db)}
     corrected = corrected_by_model(db)
+    # Where there are only battles, a win rate stands for the score.
+    scored = gate.models or board if board or not first_cell(db, "SELECT count(*) FROM pairs") else ()
     rows = [
-        *(_score("min_score", gate.min_score, model, board.get(model)) for model in gate.models or board),
+        *(_score("min_score", gate.min_score, model, board.get(model)) for model in scored),
+        *(() if scored else _win_rates(db, "min_score", gate.min_score, gate.models)),
+        *_win_rates(db, "min_win_rate", gate.min_win_rate, gate.models),
         *(_score("min_corrected", gate.min_corrected, m, corrected.get(m)) for m in gate.models or ["all"]),
         *_validity(db, gate),
     ]
@@ -80,6 +85,23 @@ def _score(name: str, bound: float | None, model: str, row: Row | None) -> Row:
     return _floor(name, bound, model, row["score"] if row else None, row["worst_case"] if row else None)
 
 
+def _win_rates(db: Db, name: str, bound: float | None, models: Sequence[str]) -> Iterator[Row]:
+    """Of the named models. Without any: of all but the baseline, and of answer A in pairs without names."""
+    rows = select(
+        db,
+        """SELECT criterion, model, win_rate, worst_case,
+                  EXISTS (FROM criteria c WHERE c.criterion = a.criterion AND against = model) AS baseline
+           FROM arena a WHERE judge = 'panel'
+           UNION ALL SELECT criterion, 'answer A', win_rate, worst_case, false FROM matchups
+           WHERE judge = 'panel' AND model_a IS NULL ORDER BY ALL""",
+    )
+    found = [row for row in rows if (row["model"] in models if models else not row["baseline"])]
+    for row in found:
+        yield _floor(name, bound, f"{row['model']} on {row['criterion']}", row["win_rate"], row["worst_case"])
+    for model in sorted({*models} - {row["model"] for row in found}) or ([] if found else ["the win rate"]):
+        yield _floor(name, bound, model, None, None)
+
+
 def _validity(db: Db, gate: Gate) -> Iterator[Row]:
     """Of the panel on each group: against the labels, or else the reference judge."""
     found = select(
@@ -92,7 +114,8 @@ def _validity(db: Db, gate: Gate) -> Iterator[Row]:
         name, bound = f"min_{figure}", getattr(gate, f"min_{figure}")
         if not found:
             yield _row(name, bound, "the panel", None, False, "cannot be measured without labels")
-        for row in found:
+        with_faults = [row for row in found if row["levels"] != ["A", TIE, "B"]]
+        for row in with_faults if figure == "faults_caught" and with_faults else found:
             floor = _floor(
                 name, bound, f"the panel on {row['criterion']}", row[figure], row[f"{figure}_worst"]
             )

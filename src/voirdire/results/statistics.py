@@ -55,6 +55,10 @@ def statistics(db: Db, basis: Basis, project: Project) -> Tables:
     tables["rank_agreement"] = list(rank_agreement(scores, votes.judges))
     del scores
     tables["reliability"], tables["usage"] = reliability(db, complete), usage(db)
+    if first_cell(db, "SELECT count(*) FROM pairs"):
+        from voirdire.results.arena.tables import arena_tables  # its optimiser is slow to import
+
+        tables |= arena_tables(db, basis.rules, project.min_coverage)
     kind = project.gold.labelled_by if project.gold else "human"
     for grid in votes.grids():
         tables["agreement"] += agreement_rows(grid, votes.judges)

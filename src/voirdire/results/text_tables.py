@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from voirdire.results.arena.cells import arena_cells, matchup_cells
 from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
 from voirdire.results.model_cells import reliability_cells, usage_cells
 from voirdire.store.results import Results
@@ -28,6 +29,7 @@ class TextTable:
 def text_tables(results: Results) -> Iterator[TextTable]:
     """They name models, judges and criteria, but hold no sample text."""
     yield from _grades(results)
+    yield from battle_tables(results)
     for text_table in (
         _leaderboard,
         _reliability,
@@ -49,6 +51,13 @@ def text_tables(results: Results) -> Iterator[TextTable]:
 def model_tables(results: Results, judge: str = "panel") -> list[TextTable]:
     """Those that the pages show under the leaderboard."""
     return [_shortened(_reliability(results, judge)), _shortened(_usage(results))]
+
+
+def battle_tables(results: Results, judge: str = "panel") -> list[TextTable]:
+    arenas = enumerate(arena_cells(results, judge), 1)
+    tables = [TextTable(f"arena-{number}", title, *cells) for number, (title, cells) in arenas]
+    tables.append(TextTable("matchups", "Head to head", *matchup_cells(results, judge)))
+    return [_shortened(table) for table in tables if table.rows]
 
 
 def _shortened(table: TextTable) -> TextTable:

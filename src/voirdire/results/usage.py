@@ -28,7 +28,8 @@ def usage(db: Db) -> list[Row]:
                 f"""SELECT model, ? AS measure, count(*) AS answers, count(x) AS given, sum(x) AS total,
                            avg(x) AS mean, median(x) AS median, quantile_cont(x, 0.95) AS p95
                     FROM (SELECT model, coalesce({", ".join(numbers)}) AS n,
-                                 if(isfinite(n) AND n >= 0, n, NULL) AS x FROM samples)
+                                 if(isfinite(n) AND n >= 0, n, NULL) AS x
+                          FROM samples ANTI JOIN pairs USING (sample_id))
                     GROUP BY model ORDER BY model""",
                 [measure],
             )

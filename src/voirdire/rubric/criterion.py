@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 from voirdire.checks.base import Check
 from voirdire.checks.registry import check_named
 from voirdire.checks.tool_calls import ToolCalls
-from voirdire.files.columns import field_name
+from voirdire.files.columns import MODELS, field_name
 from voirdire.files.models import Many, Number, Strict, Text
 from voirdire.files.rows import cell_text
 from voirdire.text.labels import folded
@@ -15,6 +15,8 @@ from voirdire.text.labels import folded
 Per = Literal["answer", "sentence", "turn"]
 Scope = Literal["answer", "conversation"]
 QuoteWhen = Literal["when_true", "when_false", "always", "never"]
+EVERYONE = "all"
+"""As the value of `against`."""
 _FOR_CHECKS = {"id", "ask", "check", "want", "weight", "must_pass", "group", "reference", "penalty", "tags"}
 _ON_CONVERSATIONS = (("scope", "conversation"), ("per", "turn"))
 _Value = Annotated[Text, BeforeValidator(cell_text)]
@@ -48,6 +50,7 @@ class Criterion(Strict):
         Annotated[LevelEntry, BeforeValidator(lambda v: v if isinstance(v, dict) else {"value": v})]
     ] = Field([])
     pairwise: bool = False
+    against: Text | None = None
     check: SerializeAsAny[Check] | None = None
     per: Per = "answer"
     scope: Scope = "answer"
@@ -102,9 +105,11 @@ class Criterion(Strict):
             raise ValueError("a scale takes `evidence: always` or `never`")
         if self.pairwise and (self.must_pass or self.evidence not in (None, "never")):
             raise ValueError("a pairwise criterion takes neither `evidence` nor `must_pass`")
+        if self.against is not None and not (self.pairwise and self.against.strip()):
+            raise ValueError("`against` takes a model's name or `all`, and goes with `pairwise: true`")
         if self.pass_level and not self.levels:
             raise ValueError("`pass` names a level, so it needs `levels`")
-        if "model" in map(field_name, self.show):
+        if not {"model", *MODELS}.isdisjoint(map(field_name, self.show)):
             raise ValueError("no judge may see the model")
         values = [folded(level.value) for level in self.levels]
         if len(values) == 1 or len(values) > 101 or len(set(values)) < len(values):

@@ -97,6 +97,19 @@ class Rubric:
             raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
         return [rule for name in names for rule in known[name]]
 
+    def rules_of(self, task: str, pairing: str | None) -> list[Rule]:
+        """Those that are asked of a sample with this task and `Sample.pairing`."""
+        return [rule for rule in self.rules_for(task) if rule.is_for(pairing)]
+
+    @property
+    def opponents(self) -> list[str]:
+        """Each value of `against`."""
+        return list(dict.fromkeys(rule.against for rule in self.rules if rule.against))
+
+    def needs_pairs(self, rules: Sequence[Rule]) -> bool:
+        """Whether a row must bring two answers."""
+        return self._has_pairwise and any(rule.pairwise and not rule.against for rule in rules)
+
     def is_pairwise(self, rules: Sequence[Rule]) -> bool:
         return self._has_pairwise and any(rule.pairwise for rule in rules)
 
@@ -118,6 +131,7 @@ class Rubric:
             self.requires,
             sorted(shapes),
             judges,
+            [(rule.task, rule.against, rule.show, rule.fills) for rule in self._written if rule.against],
             self.asks_about_conversations,
         )
 

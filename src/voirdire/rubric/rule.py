@@ -8,7 +8,7 @@ from typing import Any, Literal
 from voirdire.checks.base import Check
 from voirdire.checks.tool_calls import ToolCalls
 from voirdire.digest import digest
-from voirdire.files.columns import field_name
+from voirdire.files.columns import MODELS, field_name
 from voirdire.files.rows import column_name
 from voirdire.rubric.criterion import Criterion, Example, Per, QuoteWhen, Scope
 from voirdire.rubric.placeholders import check_texts, columns_in, fill, filled_check, value_of, values_of
@@ -51,6 +51,8 @@ class Rule:
     """The columns that its texts name as placeholders."""
     needs: tuple[str, ...] = ()
     """The columns without which it does not apply to a sample."""
+    against: str | None = None
+    """Of a pairwise rule whose pairs are made from single answers: a model, or EVERYONE."""
     filled: bool = False
     """True of a copy that is about one sample."""
     penalty: bool = False
@@ -105,7 +107,9 @@ class Rule:
         how = self.evidence, self.quote_from, self.per_sentence, self.grounding, self.reference
         # Only here do the shown columns not tell what is needed: these two are also the default.
         needs = self.needs if {"context", "question"} <= set(self.needs) else ()
-        return digest(self.id, self.digest, self.scale.levels, how, check, *needs)
+        return digest(
+            self.id, self.digest, self.scale.levels, how, check, *needs, *filter(None, [self.against])
+        )
 
     @cached_property
     def options(self) -> tuple[str, ...]:
@@ -116,6 +120,10 @@ class Rule:
     def answers(self) -> tuple[str, ...]:
         """The columns that it is about."""
         return ("answer_a", "answer_b") if self.pairwise else ("answer",)
+
+    def is_for(self, pairing: str | None) -> bool:
+        """Whether it is asked of a sample with this `Sample.pairing`. Every rule is, of a given battle."""
+        return pairing in ("", self.against)
 
     def lacking(self, sample: Mapping[str, Any]) -> str | None:
         """The first column that it needs and that is empty. An empty list can be the right answer."""
@@ -169,6 +177,7 @@ def rules_of(criterion: Criterion, task: str | None, templates: Templates) -> li
         penalty=criterion.penalty,
         tags=tuple(dict.fromkeys(criterion.tags)),
         statement=criterion.literal and kind == "binary" and not (criterion.ask or "").endswith("?"),
+        against=criterion.against,
     )
     if rule.whole and rule.quote_from == "answer":
         rule = replace(rule, quote_from=rule.unit)
@@ -195,7 +204,7 @@ def _finished(rule: Rule, needed: set[str], templates: Templates) -> Rule:
     """With its text, and the columns that it reads."""
     fills = {name for text in _texts(rule) if "{" in text for name in columns_in(text)}
     for name in sorted(fills):
-        if field_name(name) in ("model", "id"):
+        if field_name(name) in ("model", *MODELS, "id"):
             raise ValueError(f"{{{{ {name} }}}} would tell the judge which model answered")
         if rule.pairwise and field_name(name) in ("answer", *rule.answers):
             raise ValueError(f"{{{{ {name} }}}} cannot be filled in, as the two answers change places")

@@ -1,7 +1,7 @@
 """All samples in one Parquet file, ordered so that prompts with a common start stand together."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import starmap
 from pathlib import Path
@@ -17,11 +17,12 @@ from voirdire.files.write import writing_to
 from voirdire.row import Row
 from voirdire.rubric.carried import STORED
 from voirdire.rubric.rubric import Rubric
+from voirdire.samples.battles import MADE_COLUMNS, made_battles
 from voirdire.samples.read import SampleReader
-from voirdire.samples.sample import BOOKKEEPING, RECORD_COLUMNS, Sample
+from voirdire.samples.sample import BOOKKEEPING, PAIRING, RECORD_COLUMNS, Sample
 from voirdire.samples.sources import fingerprint, opened
 from voirdire.settings.project import Project
-from voirdire.store.duck import identifier, literal, make_room, parquet, workspace
+from voirdire.store.duck import first_cell, identifier, literal, make_room, parquet, workspace
 from voirdire.store.ownership import SCRATCH_PREFIX
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 2048, 8 * limits.MB
@@ -37,7 +38,12 @@ class SampleTable:
     @cached_property
     def index(self) -> pl.DataFrame:
         """The short columns of every sample."""
-        return self._scan().select("sample_id", "task", "_content", "_digest", "_size").collect()
+        pairing = pl.col(PAIRING) if PAIRING in self._scan().collect_schema() else pl.lit(None, pl.String)
+        return (
+            self._scan()
+            .select("sample_id", "task", "_content", "_digest", "_size", pairing=pairing)
+            .collect()
+        )
 
     @cached_property
     def types(self) -> dict[str, str]:
@@ -55,6 +61,10 @@ class SampleTable:
 
     def with_ids(self, sample_ids: Collection[str]) -> list[Sample]:
         return _samples(self._scan().filter(pl.col("sample_id").is_in(sample_ids)))
+
+    def some(self, n: int, ids: Collection[str] = ()) -> list[Sample]:
+        """Those with these ids, or else the first `n` answers and the first `n` battles of each pairing."""
+        return self.with_ids(ids or self.index.group_by("pairing").head(n)["sample_id"].to_list())
 
     def carried_criteria(self) -> list[tuple[str, str]]:
         """Each task whose samples brought criteria, with those as they were written."""
@@ -80,10 +90,10 @@ def extract(project: Project, rubric: Rubric) -> SampleTable:
     """The file is named by all that goes into it, so unchanged input is read once."""
     with opened(project) as sources:
         contents = list(map(fingerprint, sources))
-        key = digest(contents, project.columns, project.encoding, rubric.needs(), code_digest())
+        key = digest(contents, project.columns, project.encoding, rubric.needs(), project.seed, code_digest())
         path = project.out.work / f"samples-{key}.parquet"
         if not path.exists():
-            _write(SampleReader(sources, project.columns, rubric, project.encoding), path)
+            _write(SampleReader(sources, project.columns, rubric, project.encoding), path, project.seed)
     samples = SampleTable(path)
     for task, cell in samples.carried_criteria():
         try:
@@ -93,13 +103,15 @@ def extract(project: Project, rubric: Rubric) -> SampleTable:
     return samples
 
 
-def _batches(reader: SampleReader) -> Iterator[list[Row]]:
+def _batches(samples: Iterable[Row], start: int = 0) -> Iterator[list[Row]]:
+    """Numbers the rows from `start`, and each prefix by its first row unless it has a number."""
     batch: list[Row] = []
     size = 0
     groups: dict[str, int] = {}
-    for row, sample in enumerate(reader.rows()):
+    for row, sample in enumerate(samples, start):
         sample["_row"] = row
-        sample["_prefix"] = groups.setdefault(sample["_prefix"], row)
+        if isinstance(sample["_prefix"], str):
+            sample["_prefix"] = groups.setdefault(sample["_prefix"], row)
         batch.append(sample)
         size += sample["_size"] + len(sample["_input"]) + 16 * len(sample)
         if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
@@ -109,27 +121,37 @@ def _batches(reader: SampleReader) -> Iterator[list[Row]]:
         yield batch
 
 
-def _write(reader: SampleReader, path: Path) -> None:
+def _write(reader: SampleReader, path: Path, seed: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with (
         writing_to(path.parent),
         tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH_PREFIX) as scratch,
     ):
-        parts = []
-        for number, batch in enumerate(_batches(reader)):
-            texts = [*FIELDS, *reader.other_columns, "_content", "_digest", "_input"]
-            schema: dict[str, type[pl.DataType]] = dict.fromkeys(texts, pl.String)
-            schema |= dict.fromkeys(("_row", "_prefix", "_size", "_history"), pl.Int64)
-            size = pl.sum_horizontal(pl.col(pl.String).str.len_bytes().cast(pl.Int64))
-            parts.append(Path(scratch, f"{number}.parquet"))
-            pl.from_dicts(batch, schema).with_columns(_bytes=size).write_parquet(parts[-1], compression="lz4")
+        parts = list(_parts(_batches(reader.rows()), reader, Path(scratch)))
         with workspace(Path(scratch)) as db, replacing(path) as target:
+            if reader.rubric.opponents:
+                make_room(db, read := parquet(parts))
+                reader.other_columns |= {name: {str} for name in MADE_COLUMNS}
+                rows = first_cell(db, f"SELECT count(*) FROM {read}")
+                battles = _batches(made_battles(db, read, reader.rubric, seed), rows)
+                parts += _parts(battles, reader, Path(scratch))
             make_room(db, parquet(parts))
             db.execute(
                 f"COPY (SELECT * {_casts(reader.other_columns)} FROM {parquet(parts)} ORDER BY _prefix, _row)"
                 f" TO {literal(target)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 2048,"
                 f" KV_METADATA {{read_as: {literal(reader.read_as())}}})"
             )
+
+
+def _parts(batches: Iterable[list[Row]], reader: SampleReader, folder: Path) -> Iterator[Path]:
+    for batch in batches:
+        texts = [*FIELDS, *reader.other_columns, "_content", "_digest", "_input"]
+        schema: dict[str, type[pl.DataType]] = dict.fromkeys(texts, pl.String)
+        schema |= dict.fromkeys(("_row", "_prefix", "_size", "_history"), pl.Int64)
+        size = pl.sum_horizontal(pl.col(pl.String).str.len_bytes().cast(pl.Int64))
+        part = folder / f"{batch[0]['_row']}.parquet"
+        pl.from_dicts(batch, schema).with_columns(_bytes=size).write_parquet(part, compression="lz4")
+        yield part
 
 
 def _casts(columns: Mapping[str, set[type]]) -> str:

@@ -13,6 +13,7 @@ from voirdire.files.columns import (
     ANSWERS,
     FIELDS,
     MESSAGES,
+    MODELS,
     SOURCES,
     TEXTS,
     found_header,
@@ -20,16 +21,18 @@ from voirdire.files.columns import (
     match_columns,
     rival_columns,
 )
+from voirdire.files.compressed import unpacked_name
 from voirdire.files.rows import holds_only_text
 from voirdire.row import Row
 from voirdire.rubric.carried import STORED
 from voirdire.rubric.rubric import Rubric
+from voirdire.samples.battles import MADE_COLUMNS, given_battle, refuse_too_many_models
 from voirdire.samples.conversation import conversation_in
 from voirdire.samples.criteria import CriteriaColumn
 from voirdire.samples.paths import step, text_paths
 from voirdire.samples.read_as import description, read_as
 from voirdire.samples.records import Records
-from voirdire.samples.sample import Sample
+from voirdire.samples.sample import PAIRING, UNNAMED, Sample
 from voirdire.samples.sources import Source, Table, place
 from voirdire.samples.texts import only_text, passages_in, text_of
 from voirdire.text.thinking import split_thinking
@@ -52,7 +55,7 @@ class SampleReader:
         encoding: str | None = None,
     ) -> None:
         self.columns, self.rubric = columns, rubric
-        self._records = Records(sources, columns, encoding, pairs=rubric.is_pairwise(rubric.rules))
+        self._records = Records(sources, columns, encoding, pairs=rubric.needs_pairs(rubric.rules))
         self._origins: dict[Source, dict[str, str]] = {}
         self._headers: dict[str, str] = {}
         """Those of the fields in the source that is being read."""
@@ -64,6 +67,7 @@ class SampleReader:
         self._found: set[str] = set()
         self._held = set(FIELDS) - set(SOURCES)
         self._criteria = CriteriaColumn(columns, rubric)
+        self._unnamed, self._in_battles = UNNAMED, set[str]()
 
     def __iter__(self) -> Iterator[Sample]:
         return map(Sample.from_row, self.rows())
@@ -73,6 +77,8 @@ class SampleReader:
         for source in self._records.logs:
             row: Row = {}
             self._found, all_failed = set(), True
+            if self.rubric.opponents:  # to be compared, answers need a name
+                self._unnamed = UNNAMED if isinstance(source, Table) else unpacked_name(source).stem
             self._headers = self._origins[source] = {}
             self._lists_are_text = not isinstance(source, Table) and holds_only_text(source)
             for line, row, by_path in self._records.rows(source):
@@ -109,6 +115,8 @@ class SampleReader:
             raise InputError(f"The answer cannot be judged: {problem}.") from None
         if self._found.isdisjoint(ANSWERS) and not any(map(sample.get, ANSWERS)):
             raise InputError("Give an answer, or `messages`.")
+        if not self.rubric.rules_of(sample["task"], sample.get(PAIRING)):
+            raise InputError("A pairwise criterion takes two answers. Give answer_a and answer_b.")
         self.rubric.check_columns({*self._held, *filter(sample.get, SOURCES), *self.other_columns})
         return Sample.from_row(sample)
 
@@ -190,7 +198,7 @@ class SampleReader:
                 thinking, sample[field] = split_thinking(sample[field])
                 sample["thinking"] = sample["thinking"] or thinking
         sample["error"] = error or None
-        sample["model"] = cell_name(given.get("model")) or "unknown"
+        sample["model"] = cell_name(given.get("model")) or (UNNAMED if "answer_b" in given else self._unnamed)
         sample["repetition"] = cell_name(given.get("repetition")) or None
         for name, header in others.items():
             sample[name] = cell_text(row[header])
@@ -215,6 +223,8 @@ class SampleReader:
         sample["_size"] = sum(len(sample[field] or "") for field in TEXTS) + sum(map(len, more))
         sample["_input"] = _packed(row, fields, sample)
         self._check_needs(sample, given)
+        if not given.keys().isdisjoint(("answer_b", *MODELS)):
+            self._mark_battle(sample, given)
         return sample
 
     def _take_criteria(self, sample: Row, criteria: str, derived: bool, has_messages: bool) -> None:
@@ -231,6 +241,14 @@ class SampleReader:
             if isinstance(cell := given.get(field), dict | list):
                 path = self.columns[field] if fields[field] == found_header(field) else step(fields[field])
                 given[field] = None if failed else only_text(field, str(path), cell)
+
+    def _mark_battle(self, sample: Row, given: Row) -> None:
+        marks = given_battle(given, sample["model"], self.rubric.rules_for(sample["task"]))
+        sample |= marks | {"_digest": digest(sample["_digest"], marks)}
+        self.other_columns |= {name: {str} for name in (MADE_COLUMNS if PAIRING in marks else marks)}
+        if PAIRING in marks:
+            self._in_battles.update(filter(None, map(marks.get, MODELS)))
+            refuse_too_many_models(len(self._in_battles))
 
     def _id(self, given: Row, sample: Row, task: str) -> str:
         if "id" in given:
@@ -258,8 +276,9 @@ class SampleReader:
                 raise ValueError(f"the rubric has no criteria for the task {sample['task']!r}")
             cure = "Name a rubric (a file, or a built-in one such as qa-abc), or add a column `criteria`"
             raise ValueError(f"needs a rubric, since it has no criteria of its own. {cure}")
-        if "answer" in fields and "answer_b" not in fields and self.rubric.is_pairwise(rules):
-            raise ValueError("a pairwise criterion needs the columns answer_a and answer_b")
+        if "answer" in fields and "answer_b" not in fields and self.rubric.needs_pairs(rules):
+            cure = "To pair the answers of different models, add `against: MODEL` or `against: all`"
+            raise ValueError(f"a pairwise criterion needs the columns answer_a and answer_b. {cure}")
         if "answer" not in fields and "answer_b" in fields:
             for rule in (rule for rule in rules if not rule.pairwise):
                 raise ValueError(f"has two answers, but the criterion {rule.criterion!r} is not pairwise")

@@ -12,6 +12,9 @@ RECORD_COLUMNS = (*FIELDS, "_content", "_history")
 """The columns behind a Sample's attributes, in their order."""
 BOOKKEEPING = ("_digest", "_input", "_row", "_prefix", "_size", "_bytes")
 """The columns for caching, exporting, ordering and sharding. They are no part of a Sample."""
+UNNAMED = "unknown"
+"""The model of a row that names none."""
+PAIRING = "_pairing"
 FIRST_ANSWER = "coalesce(answer, answer_a)"
 """In SQL: a sample's answer, or the first of its pair."""
 
@@ -29,7 +32,7 @@ class Sample(Mapping[str, Any]):
 
     sample_id: str
     task: str = ""
-    model: str = "unknown"
+    model: str = UNNAMED
     question: str | None = None
     context: str | None = None
     reference: str | None = None
@@ -51,6 +54,11 @@ class Sample(Mapping[str, Any]):
     def transcript(self) -> str:
         """Its conversation as text, if it has one."""
         return "" if self.history is None else self.other_columns[MESSAGES]
+
+    @property
+    def pairing(self) -> str | None:
+        """Of a battle: the `against` that made it, or "" if it came as a row."""
+        return self.other_columns.get(PAIRING)
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Sample":

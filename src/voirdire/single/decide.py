@@ -21,7 +21,7 @@ _OF_A_VOTE = ("rule", "judge", "status", "value", "score")
 
 
 def decide(request: Request, judgments: pl.DataFrame) -> Verdict:
-    project, rules = request.project, request.rubric.rules_for(request.sample.task)
+    project, rules = request.project, request.rubric.rules_of(request.sample.task, request.sample.pairing)
     said = judgments.to_dicts()
     families = {CHECK: CHECK} | {name: project.family_of_judge(name) for name in project.judges}
     criteria = [{key: row[key] for key in _OF_A_RULE} for row in criteria_rows(rules)]

@@ -9,7 +9,7 @@ import polars as pl
 from voirdire.files.columns import TEXTS
 from voirdire.files.rows import cell_name, cell_text, column_name
 from voirdire.row import Row
-from voirdire.store.results import Results
+from voirdire.store.results import GIVEN_SAMPLES, Results
 
 
 def long_form(results: Results) -> pl.DataFrame:
@@ -23,10 +23,18 @@ def long_form(results: Results) -> pl.DataFrame:
 
 def input_rows(results: Results) -> Iterator[tuple[str, Row]]:
     """Each sample's id and its row as the user's file had it, in the file's order."""
-    samples = results.sql(f"SELECT sample_id, _input, {', '.join(TEXTS)} FROM samples ORDER BY _row")
+    query = f"SELECT sample_id, _input, {', '.join(TEXTS)} FROM {GIVEN_SAMPLES} ORDER BY _row"
+    samples = results.sql(query)
     for sample in samples.iter_rows(named=True):
         row, held = json.loads(sample["_input"])
         yield sample["sample_id"], row | {header: sample[field] for header, field in held.items()}
+
+
+def _made_rows(results: Results) -> Iterator[tuple[str, Row]]:
+    """The battles that `against` made, as rows that could be read as battles."""
+    query = """SELECT sample_id, p.task, p.model_a, p.model_b, question, answer_a, answer_b
+               FROM pairs p JOIN samples USING (sample_id) WHERE p.against IS NOT NULL ORDER BY _row"""
+    return ((row.pop("sample_id"), row) for row in results.rows(query))
 
 
 def frame_of(rows: list[Row]) -> pl.DataFrame:
@@ -54,7 +62,7 @@ def _holds(column: pl.Series, values: list[Any]) -> bool:
 
 def wide_form(results: Results) -> pl.DataFrame:
     """`<judge>_<criterion>` for each verdict. The first criterion's reasoning is `<judge>_reasoning`."""
-    ids, rows = zip(*input_rows(results), strict=True)
+    ids, rows = zip(*input_rows(results), *_made_rows(results), strict=True)
     given = frame_of(list(rows))
     said = results.sql(
         """SELECT sample_id, judge, j.criterion, value, reasoning,

@@ -18,6 +18,8 @@ from voirdire.store.upgrade import upgrade
 if TYPE_CHECKING:
     import polars as pl
 
+GIVEN_SAMPLES = "(FROM samples ANTI JOIN (FROM pairs WHERE against IS NOT NULL) USING (sample_id))"
+"""In SQL: the samples that came as rows, and not the battles that `against` made of them."""
 TAG_COLUMNS = ("example_tags", "tags")
 CRITERION_TAG = "criterion_tag"
 """The dimension of `slices` whose values are the tags of criteria."""

@@ -11,7 +11,7 @@ from voirdire.pages.paging import page_of
 from voirdire.pages.trust import measured_criteria, trust
 from voirdire.pages.tuning import tune_page
 from voirdire.results.conclusions import conclusions_of
-from voirdire.results.text_tables import model_tables
+from voirdire.results.text_tables import battle_tables, model_tables
 from voirdire.store.output import Output
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
@@ -45,8 +45,16 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
             grades=standings.grades(results),
             by_model=model_tables(results, judge),
             raters=standings.raters(results),
+            battles=battle_tables(results, judge),
             judge=judge,
         )
+
+    @pages.get("/battles")
+    def battles(request: Request, filters: Chosen) -> Response:
+        results = latest()
+        choices = listings.choices(results, "model", "task", "criterion", "judge")
+        page = listings.battles(results, filters)
+        return show(request, "battles.html", page=page, filters=filters, choices=choices)
 
     @pages.get("/tasks")
     def tasks(request: Request, judge: str = "panel", models: int = 1, page: int = 1) -> Response:
@@ -61,7 +69,10 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
             listings.answers(results, filters),
             listings.choices(results, "model", "task", "judge"),
         )
-        return show(request, "answers.html", page=page, filters=filters, choices=choices)
+        has_battles = results.value("SELECT count(*) FROM pairs")
+        return show(
+            request, "answers.html", page=page, filters=filters, choices=choices, has_battles=has_battles
+        )
 
     @pages.get("/disputed")
     def disputed(request: Request, filters: Chosen) -> Response:

@@ -82,7 +82,7 @@ def cells_under(variant: Variant, labelled: list[Labelled]) -> list[Cell]:
     for each in labelled:
         if not (sample := samples.get(each.sample.sample_id)):
             raise InputError(f"The variant {variant.name} changes the samples' ids, so no label fits it.")
-        rules = [rule for rule in variant.rubric.rules_for(sample.task) if rule.judged]
+        rules = [rule for rule in variant.rubric.rules_of(sample.task, sample.pairing) if rule.judged]
         worded = [rule for rule in rules if rule.digest == each.rule.digest]
         named = [r for r in worded or rules if r.criterion.casefold() == each.rule.criterion.casefold()]
         if not (rule := next(iter(named or worded), None)):

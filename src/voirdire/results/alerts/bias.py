@@ -69,7 +69,10 @@ def _beside_peers(
     """Each judge and its family, with its score on each answer and that of its peers."""
     if against == "labels" and not first_cell(db, "SELECT count(*) FROM consensus"):
         return
-    answers = frame(db, "SELECT _row::INTEGER AS s, model, strlen(answer) AS length FROM samples")
+    query = "SELECT _row::INTEGER AS s, model, strlen(answer) AS length FROM samples"
+    answers = frame(db, f"{query} ANTI JOIN pairs USING (sample_id)")
+    if not answers.height:
+        return
     families = {model: project.family_of_model(model) or "" for model in answers["model"].unique()}
     answers = answers.with_columns(family=pl.col("model").replace_strict(families))
     for judge in judges:

@@ -19,7 +19,7 @@ def alerts(db: Db) -> Iterator[Alert]:
         """WITH rated AS (SELECT s, r, score, judge FROM votes JOIN judges ON position = j
                           WHERE score IS NOT NULL AND NOT escalated)
            SELECT model, count(*) AS n, count(*) FILTER (a.score > b.score) AS hits
-           FROM rated a JOIN rated b USING (s, r) JOIN keys USING (s)
+           FROM rated a JOIN rated b USING (s, r) JOIN keys USING (s) ANTI JOIN pair_keys USING (s)
            WHERE a.judge = ? AND b.judge = ? GROUP BY model ORDER BY model""",
         [stages[0], stages[-1]],
     )

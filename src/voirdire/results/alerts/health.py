@@ -48,6 +48,7 @@ def _clusters(db: Db) -> Iterator[Alert]:
         db,
         """SELECT judge, keys.model, count(*) AS n, count(*) FILTER (lost) AS hits
            FROM (SELECT s, j, bool_or(score IS NULL) AS lost FROM votes GROUP BY ALL)
+           ANTI JOIN pair_keys USING (s)
            JOIN keys USING (s) JOIN judges ON position = j
            WHERE sample_id NOT IN (SELECT sample_id FROM judgments WHERE cause = 'generation')
            GROUP BY ALL ORDER BY ALL""",

@@ -5,7 +5,7 @@ Every sentence that states a result is made here, from the tables. None holds sa
 
 from collections.abc import Collection
 
-from voirdire.results.conclusions import agents, health, leaning, standings, tuning, validity
+from voirdire.results.conclusions import agents, arena, health, leaning, standings, tuning, validity
 from voirdire.results.conclusions.conclusion import FOUND, NEXT, NOTE, SEVERITIES, TRUST, Conclusion
 from voirdire.store.duck import Db
 from voirdire.store.results import Results
@@ -20,7 +20,7 @@ def draw_conclusions(db: Db, asked: Collection[str] | None = None) -> list[Concl
     """
     found = [*standings.conclusions(db), *agents.reliability(db)]
     doubts = [*validity.conclusions(db), *leaning.conclusions(db), *health.conclusions(db, asked)]
-    doubts += [*agents.unseen(db), *tuning.conclusions(db)]
+    doubts += [*arena.doubts(db), *agents.unseen(db), *tuning.conclusions(db)]
     doubts.sort(key=lambda doubt: SEVERITIES.index(doubt.severity))
     gravest = sorted([*doubts, *found], key=lambda one: SEVERITIES.index(one.severity))
     steps = {one.advice: one for one in gravest if one.advice}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from voirdire.results.conclusions.conclusion import FOUND, NOTE, TRUST, WARNING, Conclusion
 from voirdire.results.leaderboard import panel_leaderboard
 from voirdire.store.duck import Db, first_cell, select
+from voirdire.store.results import GIVEN_SAMPLES
 from voirdire.text.transcript import NOT_SHOWN
 from voirdire.wording import counted, percent
 
@@ -33,9 +34,9 @@ def unseen(db: Db) -> Iterator[Conclusion]:
         return
     (row,) = select(
         db,
-        """SELECT count(*) AS n, count(*) FILTER (NOT ends_with(messages, answer)) AS go_on,
+        f"""SELECT count(*) AS n, count(*) FILTER (NOT ends_with(messages, answer)) AS go_on,
                   count(*) FILTER (contains(messages, ?)) AS with_files
-           FROM samples WHERE _history IS NOT NULL""",
+           FROM {GIVEN_SAMPLES} WHERE _history IS NOT NULL""",
         [NOT_SHOWN],
     )
     of_all = f"of {counted(row['n'], 'conversation')}"

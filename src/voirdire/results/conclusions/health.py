@@ -8,6 +8,7 @@ from voirdire.results.conclusions.board import COMPLETE, OVERRATING
 from voirdire.results.conclusions.conclusion import NOTE, SERIOUS, TRUST, WARNING, Conclusion, folded
 from voirdire.row import Row
 from voirdire.store.duck import Db, first_cell, select
+from voirdire.store.results import GIVEN_SAMPLES
 from voirdire.wording import counted, coverage, setting
 
 _MILDER_ALERTS = dict.fromkeys(("many_unrated", "unrated_cluster", "length_bias"), WARNING)
@@ -76,7 +77,7 @@ def _alerts(db: Db, short: Collection[str]) -> Iterator[Conclusion]:
 
 
 def _failed_generations(db: Db, judges: list[Row]) -> Iterator[Conclusion]:
-    query = """SELECT count(DISTINCT sample_id), (SELECT count(*) FROM samples)
+    query = f"""SELECT count(DISTINCT sample_id), (SELECT count(*) FROM {GIVEN_SAMPLES})
                FROM judgments WHERE cause = 'generation'"""
     failed, answers = db.execute(query).fetchall()[0]
     if failed:

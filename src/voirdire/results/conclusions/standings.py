@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from voirdire.errors import listed
+from voirdire.results.conclusions import arena
 from voirdire.results.conclusions.board import COMPLETE, Board
 from voirdire.results.conclusions.conclusion import FOUND, NOTE, WARNING, Conclusion, folded
 from voirdire.results.conclusions.headline import headline
@@ -12,10 +13,14 @@ from voirdire.wording import POOLED_MEANS, counted, coverage, interval, percent
 
 
 def conclusions(db: Db) -> Iterator[Conclusion]:
-    board = Board(db)
+    board, battles = Board(db), list(arena.found(db))
+    if battles and not board.rows:
+        yield from battles
+        return
     first, grades = headline(board), [*_grades(db), *_preferences(db)]
     # For one model, the verdicts say more than its score, unless that is in doubt.
     yield from [*grades, first] if len(board.rows) == 1 and first.severity == NOTE else [first, *grades]
+    yield from battles
     yield from _unranked(board)
     yield from _below_zero(db)
     yield from _unpaired(db)
@@ -70,10 +75,11 @@ def _grades(db: Db) -> Iterator[Conclusion]:
 
 
 def _preferences(db: Db) -> Iterator[Conclusion]:
+    """Of pairs that count in a model's score, and so are no battles."""
     query = """SELECT criterion, count(*) AS n, count(*) FILTER (value = 'A') AS a,
                       count(*) FILTER (value = 'B') AS b
                FROM verdicts SEMI JOIN (FROM criteria WHERE type = 'pairwise') USING (rule)
-               GROUP BY criterion ORDER BY criterion"""
+               ANTI JOIN pairs USING (sample_id) GROUP BY criterion ORDER BY criterion"""
     alike = []
     for row in select(db, query):
         text = (

@@ -18,6 +18,7 @@ CREATE TABLE quote_misses AS
 SELECT judge, missed AS verdict, count(*) AS misses, count_if(status = 'unrated')::BIGINT AS unrated
 FROM judgments WHERE missed IS NOT NULL GROUP BY ALL ORDER BY ALL;
 
+-- Identical answers make the same prompt in both orders, so they say nothing about position.
 CREATE TABLE position_bias AS
 SELECT judge, criterion, count(*) AS pairs, count(score) AS n, count_if(flipped)::BIGINT AS flips,
        avg(flipped::INTEGER) AS flip_rate, avg((first = second)::INTEGER) AS same_outcome,
@@ -25,5 +26,5 @@ SELECT judge, criterion, count(*) AS pairs, count(score) AS n, count_if(flipped)
 FROM (
     SELECT judge, criterion, score, orders, split_part(orders, '/', 1) AS first,
            split_part(orders, '/', 2) AS second, CASE WHEN score IS NOT NULL THEN first <> second END AS flipped
-    FROM judgments WHERE orders IS NOT NULL AND NOT escalated
+    FROM judgments ANTI JOIN (FROM pairs WHERE identical) USING (sample_id) WHERE orders IS NOT NULL AND NOT escalated
 ) GROUP BY ALL ORDER BY ALL;

@@ -5,7 +5,7 @@
 WITH as_one AS (
     SELECT task FROM (
         SELECT task, bool_or(_history > 0) AS talks, count(DISTINCT repetition) = count(*) AS numbered
-        FROM samples GROUP BY task, model
+        FROM samples ANTI JOIN pairs USING (sample_id) GROUP BY task, model
     ) GROUP BY task HAVING (bool_or(talks) AND task NOT SIMILAR TO 'task-[0-9a-f]{12}') OR bool_and(numbered)
 ), asked AS (
     SELECT _row AS s, model, task, repetition, if(task IN (FROM as_one), 0, hash(question, context)) AS question

@@ -9,7 +9,7 @@ FROM panel p JOIN keys k USING (s) JOIN criteria l ON l.position = p.r LEFT JOIN
 ORDER BY s, r;
 
 -- Python checks count in every judge's score, so that a judge's ranking compares with the panel's.
-CREATE TEMP VIEW cells AS
+CREATE TEMP VIEW all_cells AS
 WITH checks AS (SELECT votes.* FROM votes JOIN judges ON position = j WHERE judge = 'check'),
 own AS (SELECT votes.* FROM votes JOIN judges ON position = j WHERE NOT escalated),
 rated_by AS (
@@ -26,6 +26,9 @@ UNION ALL SELECT DISTINCT * FROM (
     SELECT s, c.position, unnest(if(g.panel, [g.position, -1], [g.position])), NULL, NULL, false, 0, 1
     FROM missing_judgments JOIN keys USING (sample_id) JOIN criteria c USING (rule) JOIN judges g USING (judge)
 );
+
+-- A battle is no answer of one model, and has no score.
+CREATE TEMP VIEW cells AS FROM all_cells ANTI JOIN pair_keys USING (s);
 
 -- An answer's score is the weighted mean of its rated criteria, and 0 if it fails a must-pass one.
 -- A penalty earns nothing, and failing it takes its weight off. So a score can be below 0, as in HealthBench.

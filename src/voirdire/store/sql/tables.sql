@@ -6,7 +6,8 @@ CREATE TABLE criteria (
     must_pass BOOLEAN, rule_text VARCHAR, rule_hash VARCHAR, fingerprint VARCHAR, shows VARCHAR[],
     fills VARCHAR[], needs VARCHAR[], quote_from VARCHAR, scope VARCHAR, position INTEGER,
     levels STRUCT(value VARCHAR, score DOUBLE, passes BOOLEAN, means VARCHAR)[],
-    penalty BOOLEAN, tags VARCHAR[], examples STRUCT(answer VARCHAR, verdict VARCHAR, why VARCHAR)[]
+    penalty BOOLEAN, tags VARCHAR[], examples STRUCT(answer VARCHAR, verdict VARCHAR, why VARCHAR)[],
+    against VARCHAR
 );
 CREATE TABLE judges (
     judge VARCHAR, provider VARCHAR, model VARCHAR, family VARCHAR, panel BOOLEAN, identity VARCHAR,
@@ -50,6 +51,30 @@ CREATE TABLE reliability (
 );
 CREATE TABLE usage (
     model VARCHAR, measure VARCHAR, answers BIGINT, given BIGINT, total DOUBLE, mean DOUBLE, median DOUBLE, p95 DOUBLE
+);
+CREATE TABLE pairs (
+    sample_id VARCHAR, task VARCHAR, model_a VARCHAR, model_b VARCHAR, against VARCHAR, sample_a VARCHAR,
+    sample_b VARCHAR, length_a BIGINT, length_b BIGINT, identical BOOLEAN, apart VARCHAR[]
+);
+CREATE TABLE battles (
+    criterion VARCHAR, judge VARCHAR, sample_id VARCHAR, task VARCHAR, model_a VARCHAR, model_b VARCHAR,
+    score DOUBLE, shown_first DOUBLE, shown_second DOUBLE
+);
+CREATE TABLE arena (
+    criterion VARCHAR, judge VARCHAR, model VARCHAR, rating DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
+    win_rate DOUBLE, win_rate_low DOUBLE, win_rate_high DOUBLE, battles BIGINT, wins BIGINT, ties BIGINT,
+    losses BIGINT, equal_length DOUBLE, equal_length_low DOUBLE, equal_length_high DOUBLE, league INTEGER,
+    rank INTEGER, rank_best INTEGER, rank_worst INTEGER, standing DOUBLE, unrated BIGINT, forfeits BIGINT,
+    failed_answers BIGINT, coverage DOUBLE, worst_case DOUBLE, labels BIGINT, corrected DOUBLE,
+    corrected_low DOUBLE, corrected_high DOUBLE, position INTEGER
+);
+CREATE TABLE matchups (
+    criterion VARCHAR, judge VARCHAR, model_a VARCHAR, model_b VARCHAR, win_rate DOUBLE, win_rate_low DOUBLE,
+    win_rate_high DOUBLE, battles BIGINT, wins BIGINT, ties BIGINT, losses BIGINT, tasks BIGINT,
+    equal_length DOUBLE, equal_length_low DOUBLE, equal_length_high DOUBLE, longer DOUBLE, longer_wins DOUBLE,
+    shown_first DOUBLE, shown_second DOUBLE, unrated BIGINT, forfeits_a BIGINT, forfeits_b BIGINT,
+    worst_case DOUBLE, best_case DOUBLE, labels BIGINT, corrected DOUBLE, corrected_low DOUBLE,
+    corrected_high DOUBLE
 );
 CREATE TABLE rank_agreement (
     rater_a VARCHAR, rater_b VARCHAR, models INTEGER, spearman DOUBLE, spearman_low DOUBLE,
