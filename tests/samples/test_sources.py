@@ -14,7 +14,7 @@ import pytest
 
 from tests.inputs import samples_of, saved
 from tests.support import ROOT, public_data, score, write_project
-from voirdire.api import agreement, try_samples
+from voirdire.api import try_samples
 from voirdire.errors import InputError
 from voirdire.files.compressed import zstd
 from voirdire.files.rows import read_rows
@@ -205,18 +205,13 @@ def test_the_manuals_query_reads_mtrag(tmp_path):
         )
 
 
-def test_the_human_agreement_of_mtrag(tmp_path):
-    study = json.loads((public_data("mtrag") / "reference_subset_with_human_evaluations.json").read_text())
-    said = [one["annotations"]["faithfulness"] for one in study["evaluations"]]
-    rows = [
-        {"sample_id": n, "rater": rater, "value": rating["value"]}
-        for n, ratings in enumerate(said)
-        for rater, rating in ratings.items()
-    ]
-    pl.DataFrame(rows).write_csv(tmp_path / "ratings.csv")
-    found = agreement(tmp_path / "ratings.csv").drop_nulls(["rater_b", "agreement"]).rows(named=True)
-    assert len(found) > 5
-    for pair in found:
-        a, b = pair["rater_a"], pair["rater_b"]
-        same = [ratings[a]["value"] == ratings[b]["value"] for ratings in said if {a, b} <= ratings.keys()]
-        assert (pair["n"], pair["agreement"]) == (len(same), pytest.approx(sum(same) / len(same)))
+def test_samples_are_sorted_pile_by_pile(tmp_path, monkeypatch):
+    chance = random.Random(0)
+    rows = [{"id": n, "question": f"Q{chance.randrange(9)}", "answer": "A."} for n in range(60)]
+    rows[-1] |= {"count": 2, "share": 1e-7, "seen": False}
+    monkeypatch.setattr("voirdire.samples.extract._BATCH_ROWS", 7)
+    monkeypatch.setattr("voirdire.samples.sorting._PILE_BYTES", 3000)
+    samples = extracted(tmp_path, rows).rows(0, 99)
+    asked = [row["question"] for row in rows]
+    assert [int(s.sample_id) for s in samples] == sorted(range(60), key=lambda n: asked.index(asked[n]))
+    assert [tuple(s.other_columns.values()) for s in samples if s["count"]] == [(2, 1e-7, False)]

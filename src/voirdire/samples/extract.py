@@ -1,7 +1,7 @@
 """All samples in one Parquet file, ordered so that prompts with a common start stand together."""
 
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import starmap
 from pathlib import Path
@@ -20,13 +20,13 @@ from voirdire.rubric.rubric import Rubric
 from voirdire.samples.battles import MADE_COLUMNS, made_battles
 from voirdire.samples.read import SampleReader
 from voirdire.samples.sample import BOOKKEEPING, PAIRING, RECORD_COLUMNS, Sample
+from voirdire.samples.sorting import write_sorted
 from voirdire.samples.sources import fingerprint, opened
 from voirdire.settings.project import Project
-from voirdire.store.duck import first_cell, identifier, literal, make_room, parquet, workspace
+from voirdire.store.duck import first_cell, make_room, parquet, workspace
 from voirdire.store.ownership import SCRATCH_PREFIX
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 2048, 8 * limits.MB
-_TYPES = (({int}, "BIGINT"), ({int, float}, "DOUBLE"), ({bool}, "BOOLEAN"))
 
 
 class SampleTable:
@@ -128,19 +128,15 @@ def _write(reader: SampleReader, path: Path, seed: int) -> None:
         tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH_PREFIX) as scratch,
     ):
         parts = list(_parts(_batches(reader.rows()), reader, Path(scratch)))
-        with workspace(Path(scratch)) as db, replacing(path) as target:
-            if reader.rubric.opponents:
+        if reader.rubric.opponents:
+            with workspace(Path(scratch)) as db:
                 make_room(db, read := parquet(parts))
                 reader.other_columns |= {name: {str} for name in MADE_COLUMNS}
                 rows = first_cell(db, f"SELECT count(*) FROM {read}")
                 battles = _batches(made_battles(db, read, reader.rubric, seed), rows)
                 parts += _parts(battles, reader, Path(scratch))
-            make_room(db, parquet(parts))
-            db.execute(
-                f"COPY (SELECT * {_casts(reader.other_columns)} FROM {parquet(parts)} ORDER BY _prefix, _row)"
-                f" TO {literal(target)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 2048,"
-                f" KV_METADATA {{read_as: {literal(reader.read_as())}}})"
-            )
+        with replacing(path) as target:
+            write_sorted(parts, reader.other_columns, target, {"read_as": reader.read_as()})
 
 
 def _parts(batches: Iterable[list[Row]], reader: SampleReader, folder: Path) -> Iterator[Path]:
@@ -152,13 +148,3 @@ def _parts(batches: Iterable[list[Row]], reader: SampleReader, folder: Path) -> 
         part = folder / f"{batch[0]['_row']}.parquet"
         pl.from_dicts(batch, schema).with_columns(_bytes=size).write_parquet(part, compression="lz4")
         yield part
-
-
-def _casts(columns: Mapping[str, set[type]]) -> str:
-    """Columns that held only numbers or booleans get their type back."""
-    casts = []
-    for name, seen in columns.items():
-        held = seen - {type(None)}
-        if kind := next((kind for types, kind in _TYPES if held and held <= types), None):
-            casts.append(f"TRY_CAST({identifier(name)} AS {kind}) AS {identifier(name)}")
-    return f"REPLACE ({', '.join(casts)})" if casts else ""
