@@ -109,7 +109,7 @@ def timed(battles: int, models: int) -> tuple[float, float]:
     }
     texts = {f"answer_{side}": [f"{side} " * n for n in rng.integers(20, 200, battles)] for side in "ab"}
     rubric = {"criteria": [{"id": "better", "ask": "Which is better?", "pairwise": True}]}
-    judges = {"votes": {"provider": "recorded", "column": "winner"}}
+    judges = {"votes": {"provider": "recorded", "column": {"better": "winner"}}}
     with tempfile.TemporaryDirectory() as folder:
         pl.DataFrame(columns | texts).write_parquet(Path(folder, "battles.parquet"))
         Path(folder, "rubric.yaml").write_text(json.dumps(rubric))

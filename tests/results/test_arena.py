@@ -24,7 +24,7 @@ from voirdire.web.access import Access
 from voirdire.web.browsing import viewer
 
 BETTER = {"id": "better", "ask": "Which is better?", "pairwise": True}
-VOTES = {"votes": {"provider": "recorded", "column": "winner"}}
+VOTES = {"votes": {"provider": "recorded", "column": {"better": "winner"}}}
 
 
 def by_quality(call):
@@ -111,14 +111,13 @@ def test_labels_validate_and_correct_a_win_rate(ab_test):
             winner = "candidate" if int(row["task"][1:]) < 15 else "incumbent"
             writer.writerow([row["sample_id"], "better", "A" if row["model_a"] == winner else "B"])
     gold = {"path": "labels.csv", "sampling": "uniform", "labelled_by": "model"}
-    config.write_text(
-        json.dumps(json.loads(config.read_text()) | {"gold": gold, "gate": None, "calibrate": False})
-    )
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"gold": gold, "gate": None}))
     restate(project := load_project(config))
     with Results(project.out.results) as labelled:
         (row,) = labelled.rows("FROM matchups WHERE judge = 'panel'")
         assert row["corrected"] == pytest.approx(0.25) and 0.1 < row["corrected_low"] < 0.2
         assert "But the labels put incumbent ahead." in said(labelled) and "fault" not in said(labelled)
+        assert "Faults" not in project.out.report.read_text() and row["win_rate"] == 0.75
         assert "It matches 45% of 60 labels" in said(labelled)
 
 
@@ -151,6 +150,7 @@ def test_rows_that_are_battles_with_names_and_without(tmp_path):
     places = pairs(results, "SELECT model, league, rank FROM arena WHERE judge = 'panel'")
     assert places == {"x": (1, 1), "y": (1, 2), "z": (1, 3), "p": (2, 1), "q": (2, 1)}
     text = said(results)
+    assert "x leads among x, y, z" in text.replace(" and z", ", z")
     assert "no chain of battles connects these 2 groups" in text and "meets itself: 1 battle." in text
     assert "The panel prefers A in 0 and B in 30 of 30 pairs, with 0 ties. So answer B is ahead." in text
     assert "By position" not in text and not results.value("SELECT count(*) FROM leaderboard")

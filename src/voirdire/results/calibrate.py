@@ -34,7 +34,8 @@ def calibrate(db: Db, rules: list[Rule], seed: int) -> None:
     ]
     groups: dict[str, dict[int, Rule]] = {}
     for position, rule in enumerate(rules):
-        if rule.judged:
+        # In a pair, A and B are no classes to learn: a calibrated panel would give its ties to one side.
+        if rule.judged and not rule.pairwise:
             groups.setdefault(rule.group, {})[position] = rule
     for name, members in groups.items():
         if judges and (labels := sum(counts.get(position, 0) for position in members)):

@@ -13,16 +13,17 @@ from voirdire.store.duck import Db, first_cell, select
 from voirdire.text.transcript import SYSTEM
 from voirdire.wording import counted, coverage, points, setting, win_rate
 
-_MOST_CRITERIA = 5
+_MOST_TOLD = 5
+"""Of the criteria, and of the leagues on each."""
 
 
 def found(db: Db) -> Iterator[Conclusion]:
     query = """SELECT criterion FROM criteria SEMI JOIN matchups USING (criterion)
                GROUP BY criterion ORDER BY min(position)"""
     criteria = [row["criterion"] for row in select(db, query)]
-    for criterion in criteria[:_MOST_CRITERIA]:
+    for criterion in criteria[:_MOST_TOLD]:
         yield from _criterion(db, criterion)
-    if more := criteria[_MOST_CRITERIA:]:
+    if more := criteria[_MOST_TOLD:]:
         yield Conclusion(
             FOUND, NOTE, "wins", f"The tables `arena` and `matchups` also have {listed(more, 5)}."
         )
@@ -34,33 +35,33 @@ def _criterion(db: Db, criterion: str) -> Iterator[Conclusion]:
     met = select(db, f"FROM matchups {own} AND battles > 0 ORDER BY win_rate DESC, model_a", [criterion])
     leagues = [list(league) for number, league in groupby(rows, lambda row: row["league"]) if number]
     named = [row for row in met if row["model_a"]]
-    for league in leagues[:_MOST_CRITERIA]:
-        models = {row["model"] for row in league}
-        theirs = [row for row in named if row["model_a"] in models]
-        if len(league) == 2:
-            yield from matchups.in_full(theirs[0])
-            continue
-        yield from _league(league, f" of {listed(sorted(models), 4)}" if len(leagues) > 1 else "")
-        if len({row["model_b"] for row in theirs}) == 1:
-            yield from folded([matchups.result(row) for row in theirs], "matchups")
-    for row in met:
-        yield from () if row["model_a"] else matchups.in_full(row)
     if len(leagues) > 1:
-        groups = "; ".join(listed([row["model"] for row in league], 3) for league in leagues[:_MOST_CRITERIA])
+        groups = "; ".join(listed([row["model"] for row in league], 3) for league in leagues[:_MOST_TOLD])
         text = (
             f"On {criterion}, no chain of battles connects these {len(leagues):,} groups of models: {groups}."
         )
         text += " Their ratings cannot be compared."
         yield Conclusion(FOUND, WARNING, "unconnected", text, advice="Let models of different groups meet.")
+    for league in leagues[:_MOST_TOLD]:
+        models = {row["model"] for row in league}
+        theirs = [row for row in named if row["model_a"] in models]
+        if len(league) == 2:
+            yield from matchups.in_full(theirs[0])
+            continue
+        yield from _league(league, f" among {listed(sorted(models), 4)}" if len(leagues) > 1 else "")
+        if len({row["model_b"] for row in theirs}) == 1:
+            yield from folded([matchups.result(row) for row in theirs], "matchups")
+    for row in met:
+        yield from () if row["model_a"] else matchups.in_full(row)
     yield from folded(list(_unranked(db, rows)), "arena")
 
 
-def _league(rows: list[Row], of: str) -> Iterator[Conclusion]:
+def _league(rows: list[Row], among: str) -> Iterator[Conclusion]:
     """Three or more models. The first "leads" only where nothing in the results speaks against that."""
     first, second = rows[:2]
     model, criterion = first["model"], first["criterion"]
     rival = max(rows[1:], key=lambda row: row["equal_length"])
-    opening = f"On {criterion}, {model} stands first{of} with a rating of {points(first, 'rating')}"
+    opening = f"On {criterion}, {model} stands first{among} with a rating of {points(first, 'rating')}"
     is_length = _may_be_length(first, rival, second)
     if first["rank"] is None:
         yield Conclusion(FOUND, WARNING, "unranked", f"{opening}, but has no rank.")
@@ -68,10 +69,12 @@ def _league(rows: list[Row], of: str) -> Iterator[Conclusion]:
         close = [row["model"] for row in rows[1:] if row["rank_best"] == 1] or [second["model"]]
         text = f"{opening}, but is not surely ahead of {listed(close, 3)}."
         yield Conclusion(FOUND, NOTE, "tie", text, advice=matchups.MORE_TASKS)
+    elif first["corrected"] is not None and first["corrected_high"] < first["win_rate"]:
+        yield Conclusion(FOUND, WARNING, "labels_differ", f"{opening}, but the labels give it fewer wins.")
     elif is_length:
         yield Conclusion(FOUND, WARNING, "length", f"{opening}, but length could explain that.")
     else:
-        text = f"On {criterion}, {model} leads{of and ' the group'}{of} with a rating of "
+        text = f"On {criterion}, {model} leads{among} with a rating of "
         text += f"{points(first, 'rating')}. {second['model']} follows with {points(second, 'rating')}."
         yield Conclusion(FOUND, NOTE, "lead", text)
     text = (

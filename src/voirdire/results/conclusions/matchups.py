@@ -81,21 +81,19 @@ def _verdict(row: Row) -> tuple[str, str, str, str]:
 
 
 def _may_be_length(row: Row) -> bool:
+    """Whether a lead is not sure at equal length, and it shrinks there or length picks the winner as well."""
     side = _side(row, "win_rate")
-    shrunk = side * (row["equal_length"] - 0.5) < KEPT * side * (row["win_rate"] - 0.5)
-    return bool(side and _side(row, "equal_length") != side and (shrunk or _is_all_length(row)))
-
-
-def _is_all_length(row: Row) -> bool:
-    """Whether length and the model cannot be told apart."""
-    low, high = row["equal_length_low"], row["equal_length_high"]
-    return bool(low is not None and row["longer_wins"] is not None and high - low > _NO_FIGURE)
+    if not side or _side(row, "equal_length") == side or row["longer_wins"] is None:
+        return False
+    most = KEPT * abs(row["win_rate"] - 0.5)
+    return bool(side * (row["equal_length"] - 0.5) < most or abs(row["longer_wins"] - 0.5) >= most)
 
 
 def _length(row: Row) -> Conclusion:
     a, _ = sides(row)
     text = f"With length held equal, {a} wins {win_rate(row, 'equal_length')}"
-    text += ", which tells nothing." if _is_all_length(row) else "."
+    width = (row["equal_length_high"] or 0) - (row["equal_length_low"] or 0)
+    text += ", which is too wide to tell." if width > _NO_FIGURE else "."
     text += f" {'Its answer' if row['model_a'] else 'It'} is the longer one in {percent(row['longer'])} of "
     text += f"the battles, and the longer answer wins {percent(row['longer_wins'])}."
     return Conclusion(FOUND, WARNING if _may_be_length(row) else NOTE, "length", text)

@@ -1,11 +1,12 @@
 """What was found: the headline, the models without a rank, the grades and the corrected scores."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from voirdire.errors import listed
 from voirdire.results.conclusions import arena
 from voirdire.results.conclusions.board import COMPLETE, Board
-from voirdire.results.conclusions.conclusion import FOUND, NOTE, WARNING, Conclusion, folded
+from voirdire.results.conclusions.conclusion import FOUND, NOTE, SERIOUS, WARNING, Conclusion, folded
 from voirdire.results.conclusions.headline import headline
 from voirdire.stats.completeness import LEAST_SHARED
 from voirdire.store.duck import Db, select
@@ -18,6 +19,9 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
         yield from battles
         return
     first, grades = headline(board), [*_grades(db), *_preferences(db)]
+    if battles and first.severity != SERIOUS:
+        yield from battles
+        first, battles = replace(first, text=f"On the other criteria: {first.text}"), []
     # For one model, the verdicts say more than its score, unless that is in doubt.
     yield from [*grades, first] if len(board.rows) == 1 and first.severity == NOTE else [first, *grades]
     yield from battles
