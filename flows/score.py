@@ -22,6 +22,7 @@ from voirdire.pipeline.publish import Summary
 from voirdire.pipeline.routing import cascade_judges, routed_assignments
 from voirdire.pipeline.run import BaseRun, Run
 from voirdire.pipeline.shards import Assignment
+from voirdire.results.conclusions.comparison import without_tasks
 from voirdire.settings.project import CONFIG_NAME, load_project
 from voirdire.tasks import artifacts, steps
 from voirdire.tasks.boundary import discreet_flow, warnings_to_prefect
@@ -98,7 +99,8 @@ def _deployed_run(config: str, only: Sequence[str], flow: str) -> Iterator[Run]:
 
 def final_state(summary: Summary) -> State[Any]:
     if summary.problems:
-        return Failed(name="Shortfall" if summary.published else "Failed", message=" ".join(summary.problems))
+        message = without_tasks(" ".join(summary.problems))
+        return Failed(name="Shortfall" if summary.published else "Failed", message=message)
     return Completed(
         message=f"{summary.rated:,} judgments rated, {summary.unrated:,} unrated, {summary.calls:,} calls."
     )

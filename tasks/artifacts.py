@@ -12,8 +12,10 @@ from prefect.artifacts import create_markdown_artifact, create_progress_artifact
 
 from voirdire.pipeline.progress import Progress
 from voirdire.pipeline.publish import Summary
+from voirdire.results import markdown
 from voirdire.results.alerts.leaning import without_cells
 from voirdire.results.conclusions import conclusions_of
+from voirdire.results.conclusions.comparison import without_tasks
 from voirdire.results.text_tables import TextTable, alerts_table, text_tables
 from voirdire.settings.project import Project
 from voirdire.store.results import Results
@@ -25,21 +27,9 @@ def _key(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
-def _text(value: Any) -> str:
-    """Markdown that shows the value and does nothing."""
-    return re.sub(r"[\\`*_\[\]<>|!#&~$@]|:(?=//)", r"\\\g<0>", " ".join(str(value).split()))
-
-
 def show(text_table: TextTable) -> None:
-    lines = [text_table.headers, *text_table.rows]
-    table = ["| " + " | ".join(map(_text, line)) + " |" for line in lines]
-    table.insert(1, "|---" * len(text_table.headers) + "|")
-    body = "\n".join(table) if text_table.rows else "None."
-    body += f"\n\n{_text(text_table.footnote)}" if text_table.footnote else ""
     create_markdown_artifact(
-        f"## {_text(text_table.title)}\n\n{body}",
-        key=_key(text_table.key),
-        description=_text(text_table.title),
+        markdown.table(text_table), key=_key(text_table.key), description=markdown.text(text_table.title)
     )
 
 
@@ -52,7 +42,7 @@ def show_results(project: Project, summary: Summary) -> None:
                 if text_table.rows or text_table.key in ("validation", "alerts"):
                     show(text_table)
             sections = [
-                "\n".join([f"## {title}\n", *(f"- {_text(without_cells(one.text, gaps))}" for one in said)])
+                markdown.section(title, (without_tasks(without_cells(one.text, gaps)) for one in said))
                 for title, said in conclusions_of(results).items()
                 if said
             ]
@@ -69,7 +59,10 @@ def live_progress(progress: Progress) -> Iterator[None]:
         for judge, (done, total) in progress.by_judge().items():
             share = min(100.0, round(100 * done / total, 1))
             if judge not in bars:
-                bars[judge] = create_progress_artifact(share, _key(f"progress-{judge}"), _text(judge)), share
+                bars[judge] = (
+                    create_progress_artifact(share, _key(f"progress-{judge}"), markdown.text(judge)),
+                    share,
+                )
             elif share != bars[judge][1]:
                 bars[judge] = update_progress_artifact(bars[judge][0], share), share
 

@@ -54,6 +54,16 @@ def interval(row: Mapping[str, Any], name: str, digits: int = 2) -> str:
     return f"{point:.{digits}f}" + ("" if low is None else f" ({low:.{digits}f} to {high:.{digits}f})")
 
 
+def signed(number: float) -> str:
+    return f"{round(number, 3) + 0.0:+.3f}"
+
+
+def signed_interval(row: Mapping[str, Any]) -> str:
+    """`-0.086 (-0.183 to +0.012)`, from the columns difference, ci_low and ci_high."""
+    ends = "" if row["ci_low"] is None else f" ({signed(row['ci_low'])} to {signed(row['ci_high'])})"
+    return signed(row["difference"]) + ends
+
+
 def place(row: Mapping[str, Any]) -> str:
     """A rank, with the range that ties leave open."""
     if row["rank"] is None:

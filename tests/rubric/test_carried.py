@@ -2,12 +2,10 @@ import csv
 import json
 import random
 
-import polars as pl
 import pytest
 
 from tests.support import score, warnings_said, write_project
 from voirdire.errors import InputError
-from voirdire.results.gate import _fall
 from voirdire.rubric.load import load_rubric
 from voirdire.samples.extract import extract
 from voirdire.settings.project import load_project
@@ -87,12 +85,6 @@ def test_an_unrated_penalty_or_a_missing_task_is_at_worst_a_loss(tmp_path):
     )
     assert results.sql(query).rows() == [(None, 0.5, 1)]
     assert results.value("SELECT worst_case FROM leaderboard WHERE model = 'b'") == (1 - 0.5) / 2
-
-
-def test_dropping_a_task_that_scored_below_0_is_no_gain():
-    before = pl.DataFrame({"task": ["t", "u"], "score": [1, -0.5], "worst_case": [1, -0.5]}, strict=False)
-    before = before.with_columns(model=pl.lit("m"), answers=1)
-    assert _fall(before, before.head(1), 0, lowest=-1)[0] == 0.25
 
 
 @pytest.mark.parametrize("spell", [json.dumps, repr])

@@ -69,7 +69,9 @@ def release(
 
 
 def diff(
-    a: Annotated[str, typer.Argument(help="A release, or `current` for the latest results.")],
+    a: Annotated[
+        str, typer.Argument(help="A release's name or folder, or `current` for the latest results.")
+    ],
     b: Annotated[str, typer.Argument(help="Likewise.")] = "current",
     config: Config = DEFAULT_CONFIG,
     as_json: Json = False,

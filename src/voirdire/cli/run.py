@@ -1,5 +1,6 @@
 """`run`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,26 +29,40 @@ def run(
     encoding: Encoding = None,
     only: Only = None,
     dry_run: DryRun = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the gates as JUnit XML.")] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the gates and conclusions as Markdown.")
+    ] = None,
 ) -> None:
     """Judge the samples, and publish the results."""
+    flags = {"samples": files, "rubric": rubric, "gold": gold, "output": output, "encoding": encoding}
+    load, score = partial(_project, config, flags, judge or []), partial(run_project, only=only or [])
+    if dry_run:
+        if junit or summary:
+            raise InputError("--junit and --summary tell how a run went, so they do not go with --dry-run.")
+        _estimate(load(), only or [])
+    elif junit or summary:
+        from voirdire.cli.ci_files import CiFiles
+
+        given = [config, *(files or ()), *filter(None, [gold])]
+        raise typer.Exit(CiFiles(junit, summary, given).tell(load, score).exit_code)
+    else:
+        raise typer.Exit(score(load()).exit_code)
+
+
+def _project(config: Path, flags: dict[str, Any], judges: list[str]) -> "Project":
     from voirdire.settings.project import load_project
 
-    if files:
+    if flags["samples"]:
         if config != DEFAULT_CONFIG:
             raise InputError("Give either sample files or a config, not both.")
-        flags = {"samples": files, "rubric": rubric, "gold": gold, "output": output, "encoding": encoding}
-        project = _project_from_flags(flags, judge or [])
-    elif rubric or judge or gold or output or encoding:
+        return _project_from_flags(flags, judges)
+    if judges or any(flags.values()):
         raise InputError(
             "--rubric, --judge, --gold, --output and --encoding go with sample files. "
             "To pick a judge, use --only."
         )
-    else:
-        project = load_project(config)
-    if dry_run:
-        _estimate(project, only or [])
-    else:
-        raise typer.Exit(run_project(project, only or []).exit_code)
+    return load_project(config)
 
 
 def _project_from_flags(flags: dict[str, Any], judges: list[str]) -> "Project":

@@ -1,6 +1,7 @@
 """`view` and `gold label`."""
 
 import signal
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -30,14 +31,20 @@ def view(
     token: Token = None,
     names: Names = None,
     folder: Folder = None,
+    baseline: Annotated[
+        list[str] | None, typer.Option(metavar="FOLDER", help="A release to compare with. May be repeated.")
+    ] = None,
 ) -> None:
     """Browse the results, from the leaderboard down to each quote."""
+    from voirdire.results.paired.baseline import release_results
     from voirdire.web.access import Access
     from voirdire.web.app import serve
     from voirdire.web.browsing import viewer
 
     access = Access(host, token, names or ())
-    serve(viewer(output_of(config, folder).results, access), access, port, _VIEW_PORT, _announce)
+    out = output_of(config, folder)
+    baselines = {name: release_results(out, name, Path()) for name in baseline or ()}
+    serve(viewer(out.results, access, baselines), access, port, _VIEW_PORT, _announce)
 
 
 def label(

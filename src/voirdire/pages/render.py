@@ -58,6 +58,8 @@ def _environment() -> Environment:
         mark=wording.mark,
         n=_count,
         figure=_figure,
+        signed=wording.signed,
+        signed_interval=wording.signed_interval,
     )
     return environment
 

@@ -14,7 +14,7 @@ from voirdire.gold.collect import Gold, collect_gold
 from voirdire.gold.labels import Label
 from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Shard, plan_shards
-from voirdire.results.gate import baseline
+from voirdire.results.paired.baseline import baseline
 from voirdire.samples.criteria import announce
 from voirdire.samples.extract import SampleTable
 

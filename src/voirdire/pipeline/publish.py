@@ -20,7 +20,7 @@ from voirdire.store.snapshot import insert
 
 @dataclass
 class Summary:
-    """A row of the table `runs`. It holds no sample text, so it may go to the Prefect server."""
+    """A row of the table `runs`. It holds no sample text, though a failed gate may name tasks."""
 
     run_id: str
     flow: str

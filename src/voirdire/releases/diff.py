@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from voirdire.releases.layout import CURRENT, Release
+import polars as pl
+
+from voirdire.releases.layout import CURRENT
+from voirdire.results.paired.baseline import release_results
+from voirdire.results.paired.matching import answers_of, match
 from voirdire.row import Row
 from voirdire.store.duck import Db, identifier, in_memory, select
 from voirdire.store.output import Output
-from voirdire.store.results import attach
+from voirdire.store.results import Results, attach
 
 
 @dataclass
@@ -28,7 +32,7 @@ class Diff:
 
 
 def results_named(out: Output, name: str) -> Path:
-    return out.results if name == CURRENT else Release.named(out, name).results
+    return out.results if name == CURRENT else release_results(out, name, Path())
 
 
 def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
@@ -40,12 +44,13 @@ def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
                 db.execute("CREATE VIEW b.{0} AS FROM a.{0}".format(identifier(row["name"])))
         else:
             attach(db, b, "b")
+        db.register("matched", _matched(a, b).to_arrow())
         db.execute(Path(__file__).with_suffix(".sql").read_text("utf-8").replace("{content}", _content(db)))
         scores = db.execute(
             "SELECT score_a, score_b FROM models WHERE score_a + score_b IS NOT NULL"
         ).fetchall()
         verdicts, flipped = db.execute(
-            """SELECT (SELECT count(*) FROM a.verdicts JOIN b.verdicts USING (sample_id, rule)),
+            """SELECT (SELECT count(*) FROM a_verdicts JOIN b.verdicts USING (sample_id, rule)),
                       (SELECT count(*) FROM flips)"""
         ).fetchall()[0]
         return Diff(
@@ -64,6 +69,11 @@ def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
             ),
             flips=select(db, "FROM flips ORDER BY sample_id, criterion LIMIT ?", [most_flips]),
         )
+
+
+def _matched(a: Path, b: Path) -> pl.DataFrame:
+    with Results(a) as x, x.cursor() as then, Results(b) as y, y.cursor() as now:
+        return match(answers_of(then), answers_of(now))
 
 
 def _content(db: Db) -> str:

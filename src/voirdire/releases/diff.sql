@@ -4,12 +4,22 @@ kind || ' ' || name || CASE WHEN before IS NULL THEN ' added' WHEN after IS NULL
                             WHEN before <> after THEN ' changed' END;
 CREATE MACRO unless_same(before, after, text) AS CASE WHEN before <> after THEN text END;
 
+-- Each sample of `a` goes by the id of its partner in `b`. One without a partner keeps its own id, by which it may
+-- be found under another model or task, unless that id is now another sample's partner.
+CREATE TABLE renamed AS
+SELECT id_a AS sample_id, coalesce(id_b, if(id_a IN (SELECT id_b FROM matched WHERE id_a IS NOT NULL), chr(0), '') || id_a) AS id
+FROM matched WHERE id_a IS NOT NULL;
+CREATE MACRO under_new_ids(name) AS TABLE
+SELECT x.* REPLACE (renamed.id AS sample_id) FROM query_table(name) x JOIN renamed USING (sample_id);
+CREATE VIEW a_verdicts AS FROM under_new_ids('a.verdicts');
+
 CREATE TABLE sample_changes AS
 SELECT sample_id, x.model AS model_a, y.model AS model_b, x.content IS NULL OR y.content IS NULL AS one_sided,
        CASE WHEN x.content IS NULL THEN 'samples added' WHEN y.content IS NULL THEN 'samples removed'
             WHEN x.content <> y.content THEN 'samples changed' END AS cause,
-       unless_same((x.model, x.task), (y.model, y.task), 'samples moved to another model or task') AS regrouped
-FROM (SELECT sample_id, model, task, {content} AS content FROM a.samples) x
+       CASE WHEN sample_id NOT IN (SELECT id_b FROM matched WHERE id_a IS NOT NULL AND id_b IS NOT NULL)
+            THEN unless_same((x.model, x.task), (y.model, y.task), 'samples moved to another model or task') END AS regrouped
+FROM (SELECT sample_id, model, task, {content} AS content FROM under_new_ids('a.samples')) x
 FULL JOIN (SELECT sample_id, model, task, {content} AS content FROM b.samples) y USING (sample_id);
 
 CREATE TABLE rule_changes AS
@@ -38,14 +48,14 @@ SELECT sample_id, rule, y.criterion, x.value AS before, y.value AS after,
        x.value IS DISTINCT FROM y.value AS flipped,
        x.decided_by NOT IN ('majority', 'check') OR y.decided_by NOT IN ('majority', 'check')
            OR 'waits for a human' IN (x.reason, y.reason) AS learned
-FROM a.verdicts x JOIN b.verdicts y USING (sample_id, rule)
+FROM a_verdicts x JOIN b.verdicts y USING (sample_id, rule)
 WHERE x.value IS DISTINCT FROM y.value OR round(x.score, 9) IS DISTINCT FROM round(y.score, 9);
 
 -- A change is a cause only where a judgment differs. If several apply, all are named.
 CREATE TABLE causes AS
 WITH differing AS (
     SELECT sample_id, rule, judge, x.status AS before, y.status AS after
-    FROM a.judgments x FULL JOIN b.judgments y USING (sample_id, rule, judge)
+    FROM under_new_ids('a.judgments') x FULL JOIN b.judgments y USING (sample_id, rule, judge)
     WHERE x.status IS DISTINCT FROM y.status OR x.value IS DISTINCT FROM y.value OR x.score IS DISTINCT FROM y.score
 ), explained AS (
     SELECT sample_id, rule, judge, before, after,
@@ -99,7 +109,7 @@ SELECT change, count(*) AS n FROM (
     UNION ALL SELECT unnest([cause, reseated]) FROM judge_changes
     UNION ALL SELECT cause FROM prompt_changes
     UNION ALL SELECT unnest([cause, if(one_sided, NULL, regrouped)]) FROM sample_changes
-    UNION ALL SELECT 'labels changed' FROM (SELECT sample_id, rule, rater, value FROM a.gold WHERE NOT stale) x
+    UNION ALL SELECT 'labels changed' FROM (SELECT sample_id, rule, rater, value FROM under_new_ids('a.gold') WHERE NOT stale) x
     FULL JOIN (SELECT sample_id, rule, rater, value FROM b.gold WHERE NOT stale) y USING (sample_id, rule, rater)
     WHERE x.value IS DISTINCT FROM y.value
 ) WHERE change IS NOT NULL GROUP BY change;

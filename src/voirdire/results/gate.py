@@ -5,37 +5,21 @@ from pathlib import Path
 
 import polars as pl
 
-from voirdire.errors import InputError, nearest
+from voirdire.errors import listed
 from voirdire.ratings.validation import TOO_FEW, is_unsettled
+from voirdire.results.conclusions.comparison import about_drop, not_comparable
 from voirdire.results.leaderboard import corrected_by_model, panel_leaderboard
+from voirdire.results.paired.baseline import baseline
+from voirdire.results.paired.drop import drop_of
+from voirdire.results.paired.pairing import Pairing, Side
+from voirdire.results.paired.yardstick import Changes
 from voirdire.row import Row
 from voirdire.rubric.scale import TIE
 from voirdire.settings.gates import Gate
 from voirdire.settings.project import Project
-from voirdire.stats.completeness import LEAST_SHARED, repetitions
 from voirdire.stats.correction import LEAST_LABELS
-from voirdire.store.duck import Db, first_cell, frame, script, select
+from voirdire.store.duck import Db, first_cell, script, select
 from voirdire.store.results import Results
-from voirdire.wording import counted
-
-_TASKS = "SELECT model, task, score, worst_case, answers FROM task_scores WHERE judge = 'panel'"
-_SKIPPED = """
-    SELECT model, task, rule, count(DISTINCT sample_id) / any_value(answers) AS share
-    FROM judgments JOIN (SELECT rule FROM criteria WHERE weight > 0 OR must_pass) USING (rule)
-    JOIN (SELECT sample_id, model, task, count(*) OVER (PARTITION BY model, task) AS answers FROM samples)
-    USING (sample_id) WHERE reason LIKE 'not_applicable: the sample has no %' GROUP BY ALL"""
-
-
-def baseline(project: Project) -> Path | None:
-    """The results of the release that `max_drop` compares with."""
-    if not (project.gate and project.gate.since):
-        return None
-    known = {path.parent.name: path for path in project.out.releases.glob("*/results.duckdb")}
-    if project.gate.since not in known:
-        raise InputError(
-            f"gate.since: there is no release {project.gate.since!r}. {nearest(project.gate.since, known)}"
-        )
-    return known[project.gate.since]
 
 
 def gate_rows(db: Db, project: Project) -> list[Row]:
@@ -54,7 +38,7 @@ def gate_rows(db: Db, project: Project) -> list[Row]:
         *_validity(db, gate),
     ]
     if path := baseline(project):
-        rows += _drops(path, db, board, gate)
+        rows += _drops(path, db, gate)
     return [row for row in rows if row["bound"] is not None]
 
 
@@ -127,51 +111,36 @@ def _validity(db: Db, gate: Gate) -> Iterator[Row]:
             yield floor
 
 
-def _drops(path: Path, db: Db, board: dict[str, Row], gate: Gate) -> Iterator[Row]:
+def _drops(path: Path, db: Db, gate: Gate) -> Iterator[Row]:
     """Of each model in the release. One that has gone since cannot be measured."""
-    with Results(path) as release:
-        before = release.sql(f"{_TASKS} AND score IS NOT NULL ORDER BY model").partition_by(
-            "model", as_dict=True
-        )
-        skipped = release.sql(_SKIPPED)
-        rules = release.sql("SELECT rule FROM criteria")
-    # A task has no sure score once a criterion that was judged on it is skipped.
-    lost = (
-        frame(db, _SKIPPED)
-        .join(rules, on="rule", how="semi")
-        .join(skipped, on=["model", "task", "rule"], how="left", suffix="_then")
-        .filter(pl.col("share") > pl.col("share_then").fill_null(0))
-    )
+    with Results(path) as release, release.cursor() as then:
+        answers = Pairing(Side(then), Side(db)).answers
+        changes = Changes.between(then, db)
     lowest = float(first_cell(db, script("lowest")))
-    tasks = frame(db, _TASKS).update(
-        lost.select("model", "task", worst_case=lowest).unique(), on=["model", "task"]
-    )
-    now = tasks.partition_by("model", as_dict=True)
-    models = [str(model) for (model,) in before if not gate.models or model in gate.models]
-    for model in models or ["a model of that release"]:
-        if (model,) not in before or (model,) not in now:
-            gone = f"cannot be measured since {gate.since}: it has no answers"
-            cure = "To leave a model out, name the others under `models`"
-            yield _row("max_drop", gate.max_drop, model, None, False, f"{gone}. {cure}")
-            continue
-        fall, remark = _fall(before[model,], now[model,], board[model]["worst_case"], lowest)
-        found = f"moved by {_figure(0.0 - fall, gate.max_drop, '+')} since {gate.since}{remark}"
-        yield _row("max_drop", gate.max_drop, model, fall, fall <= (gate.max_drop or 0) + 1e-12, found)
+    scored = answers.filter(pl.col("score_a").is_not_null().any().over("model"))
+    models = {str(model): own for (model,), own in scored.partition_by("model", as_dict=True).items()}
+    rows = [
+        _drop(gate, model, models[model], changes, lowest)
+        for model in sorted(models)
+        if not gate.models or model in gate.models
+    ]
+    whose = f" for {listed(gate.models)}" if gate.models else ""
+    nobody = f"cannot be measured since {gate.since}, which has no score{whose}"
+    yield from rows or [_row("max_drop", gate.max_drop, "the fall", None, False, nobody)]
 
 
-def _fall(before: pl.DataFrame, now: pl.DataFrame, worst_case: float, lowest: float) -> tuple[float, str]:
-    """From the release's score to today's worst case, task by task, and a remark on how."""
-    shared = now.join(before, on="task", how="semi")
-    if shared.height < LEAST_SHARED * min(before.height, now.height):
-        then = max(float(before["score"].to_numpy().mean()), 0)
-        return then - worst_case, ", compared unpaired, as its tasks are others"
-    runs = pl.concat([before.with_columns(model=pl.lit("before")), shared.with_columns(model=pl.lit("now"))])
-    shared = runs.with_columns(present=repetitions()).filter(model="now")
-    both = before.join(shared, on="task", how="left", suffix="_now")
-    worst = lowest + ((pl.col("worst_case_now") - lowest) * pl.col("present")).fill_null(0)
-    # A task that is as partly rated as it was then has not moved.
-    same = ((worst - pl.col("worst_case")).abs() + (pl.col("score_now") - pl.col("score")).abs()) < 1e-9
-    fall = pl.when(same).then(0).otherwise(pl.col("score") - worst)
-    open_ = both.filter(~same.fill_null(False), (pl.col("score_now").fill_null(1) - worst) > 1e-9).height
-    remark = f", counting as {lowest:.3g} what is missing, skipped or unrated in {counted(open_, 'task')}"
-    return float(both.select(fall.mean()).item()), remark if open_ else ""
+def _drop(gate: Gate, model: str, answers: pl.DataFrame, changes: Changes, lowest: float) -> Row:
+    bound, unmeasured = gate.max_drop or 0.0, f"cannot be measured since {gate.since}"
+    if answers["id_b"].is_null().all():
+        cure = "To leave a model out, name the others under `models`"
+        return _row("max_drop", bound, model, None, False, f"{unmeasured}: it has no answers. {cure}")
+    drop = drop_of(answers, lowest)
+    if grave := changes.grave_for(set(drop.tasks["task"])):
+        cure = "Judge the baseline's answers as today's are, and freeze that"
+        row = _row("max_drop", bound, model, None, False, f"{unmeasured}. {not_comparable(grave)} {cure}")
+    else:
+        found = f"moved by {_figure(0.0 - drop.fall, bound, '+')} since {gate.since}"
+        found += ", in the worst case" if drop.is_worst_case else ""
+        row = _row("max_drop", bound, model, drop.fall, drop.fall <= bound + 1e-12, found)
+    message = f"{row['message']} {about_drop(drop, lowest, changes.slight)}".strip()
+    return row | {"message": message, "missing_tasks": drop.gaps.only_a + drop.gaps.fewer_in_b}

@@ -36,5 +36,5 @@ class Gate(Strict):
     @model_validator(mode="after")
     def _paired(self) -> Self:
         if (self.max_drop is None) != (self.since is None):
-            raise ValueError("`max_drop` and `since`, the name of a release, go together")
+            raise ValueError("`max_drop` and `since`, a release's name or folder, go together")
         return self

@@ -45,7 +45,7 @@ def differences(scores: pl.DataFrame, board: pl.DataFrame, lowest: float = 0) ->
     Pairing by task takes the tasks' own difficulty out of the comparison.
     """
     models = board["model"].to_list()
-    tail = TAIL / max(1, len(models) * (len(models) - 1) // 2)
+    tail = _tail(len(models))
     tasks = scores["task"].unique().sort()
     seen, worst = np.zeros((2, 3, len(models), len(models)))
     for start in range(0, len(tasks), _TASKS_AT_ONCE):
@@ -60,6 +60,17 @@ def differences(scores: pl.DataFrame, board: pl.DataFrame, lowest: float = 0) ->
     ahead = _without_circles(mean > half)
     out_of_reach = np.greater.outer(board["worst_case"].to_numpy(), board["best_case"].to_numpy())
     return Differences(mean, half, seen[0], paired, ahead, ahead & (least > margin) & out_of_reach)
+
+
+def paired_difference(gaps: Floats, models: int = 2) -> tuple[float, float]:
+    """The mean of the tasks' differences, and half of its interval, as `differences` has them."""
+    moments = np.array([len(gaps), gaps.sum(), gaps @ gaps])
+    mean, half = np.asarray(_paired(moments, _tail(models)))
+    return float(mean), float(half)
+
+
+def _tail(models: int) -> float:
+    return TAIL / max(1, models * (models - 1) // 2)
 
 
 def _moments(a: Floats, b: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The pages of `voirdire view`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -15,11 +16,13 @@ from voirdire.results.text_tables import battle_tables, model_tables
 from voirdire.store.output import Output
 from voirdire.web.access import Access
 from voirdire.web.app import Latest, application, show
+from voirdire.web.comparing import comparing
 
 _TABS = {
     "/": "Leaderboard",
     "/tasks": "Tasks",
     "/answers": "Answers",
+    "/compare": "Compare",
     "/disputed": "Disputed",
     "/labels": "Labels",
     "/unrated": "Unrated",
@@ -30,7 +33,8 @@ _TABS = {
 Chosen = Annotated[listings.Filters, Query()]
 
 
-def viewer(results_file: Path, access: Access) -> FastAPI:
+def viewer(results_file: Path, access: Access, baselines: Mapping[str, Path] | None = None) -> FastAPI:
+    """`baselines` are results to compare with, beside the output folder's releases."""
     latest, pages = Latest(results_file), APIRouter()
 
     @pages.get("/")
@@ -127,4 +131,5 @@ def viewer(results_file: Path, access: Access) -> FastAPI:
         tune = tune_page(Output(results_file.parent).tuning, number, variant, page)
         return show(request, "tuning.html", tune=tune)
 
+    pages.include_router(comparing(latest, Output(results_file.parent), baselines or {}))
     return application(pages, access, _TABS)

@@ -1,4 +1,4 @@
-"""How the run went: judges that fell short, failed gates, alerts, and what is unrated or disputed."""
+"""How the run went: judges that fell short, gates, alerts, and what is unrated or disputed."""
 
 from collections.abc import Collection, Iterator
 
@@ -29,13 +29,30 @@ def conclusions(db: Db, asked: Collection[str] | None) -> Iterator[Conclusion]:
     short = {judge["judge"]: text for judge in answerable if (text := _shortfall(db, judge))}
     for text in short.values():
         yield Conclusion(TRUST, SERIOUS, "shortfall", text, fails_run=True, advice=_RETRY)
-    gates = [f"A gate failed: {row['message']}" for row in select(db, "FROM gates WHERE NOT passed")]
-    yield from folded([Conclusion(TRUST, SERIOUS, "gate", text, fails_run=True) for text in gates], "gates")
+    yield from _gates(db)
     yield from _alerts(db, short)
     yield from _failed_generations(db, [judge for judge in answerable if judge["judge"] not in short])
     yield from gaps.conclusions(db)
     yield from _disputed(db)
     yield from _unrated(judges)
+
+
+def _gates(db: Db) -> Iterator[Conclusion]:
+    """One that passed though tasks are missing is a warning."""
+    rows = select(db, "FROM gates ORDER BY missing_tasks IS NULL OR missing_tasks = [], rowid")
+    failed = [f"A gate failed: {row['message']}" for row in rows if not row["passed"]]
+    yield from folded([Conclusion(TRUST, SERIOUS, "gate", text, fails_run=True) for text in failed], "gates")
+    passed = [
+        Conclusion(
+            TRUST,
+            WARNING if row["missing_tasks"] else NOTE,
+            "gate_passed",
+            f"A gate passed: {row['message']}",
+        )
+        for row in rows
+        if row["passed"]
+    ]
+    yield from folded(passed, "gates")
 
 
 def _is_under(judge: Row, unrated: int) -> bool:

@@ -130,6 +130,8 @@ CREATE TABLE cascade (
     stage INTEGER, judge VARCHAR, asked BIGINT, decided BIGINT, saved BIGINT, saved_cost DOUBLE, why VARCHAR
 );
 CREATE TABLE routes (sample_id VARCHAR, rule VARCHAR, judge VARCHAR);
-CREATE TABLE gates (gate VARCHAR, subject VARCHAR, value DOUBLE, bound DOUBLE, passed BOOLEAN, message VARCHAR);
+CREATE TABLE gates (
+    gate VARCHAR, subject VARCHAR, value DOUBLE, bound DOUBLE, passed BOOLEAN, message VARCHAR, missing_tasks VARCHAR[]
+);
 CREATE TABLE alerts (kind VARCHAR, judge VARCHAR, criterion VARCHAR, model VARCHAR, message VARCHAR);
 CREATE TABLE conclusions (section VARCHAR, severity VARCHAR, kind VARCHAR, text VARCHAR, fails_run BOOLEAN);
