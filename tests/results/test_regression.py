@@ -82,6 +82,8 @@ def test_diff_matches_samples_without_ids_as_the_gate_does(checkout, monkeypatch
     assert sorted(flips) == sorted([*broken, ("steady", "false", "true", 1)])
     changes = {row["change"]: row["n"] for row in found.changes}
     assert (changes["samples removed"], changes["samples added"], len(changes)) == (30, 20, 3)
+    moved = next(row for row in found.moved if row["model"] == "tasks")
+    assert moved["score_b"] > moved["score_a"] and moved["difference"] == pytest.approx(-3 / 35)
     assert found.verdicts == 40 + 6 * 35
 
 

@@ -9,6 +9,7 @@ import typer
 
 from voirdire.cli.options import DEFAULT_CONFIG, Config, Json, output_of
 from voirdire.errors import InputError, listed
+from voirdire.wording import counted, signed
 
 if TYPE_CHECKING:
     from voirdire.releases.diff import Diff
@@ -103,7 +104,7 @@ def _show(found: "Diff", a: str, b: str) -> None:
     tables = {
         "What changed": (["change", "count"], [[row["change"], f"{row['n']:,}"] for row in found.changes]),
         "Models that moved": (
-            ["model", "rank", "score", "cause"],
+            ["model", "rank", "score", "cause", "paired"],
             [
                 [
                     row["model"],
@@ -112,6 +113,8 @@ def _show(found: "Diff", a: str, b: str) -> None:
                         for name in ("rank", "score")
                     ),
                     listed(row["causes"]),
+                    row["tasks_paired"]
+                    and f"{signed(row['difference'])} on {counted(row['tasks_paired'], 'task')}",
                 ]
                 for row in found.moved
             ],
@@ -121,11 +124,12 @@ def _show(found: "Diff", a: str, b: str) -> None:
             [[listed(r["causes"]), f"{r['n']:,}"] for r in found.flips_by_cause],
         ),
         "Verdicts that flipped": (
-            ["sample", "model", "criterion", a, b, "cause"],
+            ["sample", "model", "task", "criterion", a, b, "cause"],
             [
                 [
                     r["sample_id"],
                     r["model"],
+                    r["task"],
                     r["criterion"],
                     *(r[side] or "undecided" for side in ("before", "after")),
                     listed(r["causes"]),

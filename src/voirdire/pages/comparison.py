@@ -13,7 +13,7 @@ from voirdire.results.paired.breakdown import differences, dimensions, on_criter
 from voirdire.results.paired.pairing import SAME, Gaps, Pairing, Side
 from voirdire.results.paired.yardstick import Changes
 from voirdire.row import Row
-from voirdire.samples.sample import FIRST_ANSWER
+from voirdire.samples.sample import FIRST_ANSWER, UNNAMED
 from voirdire.stats.differences import MOST_MODELS_COMPARED
 from voirdire.store.duck import Db, select
 
@@ -63,10 +63,7 @@ def models_of(db: Db) -> list[str]:
 
 def comparison(a: Side, b: Side, choice: Choice) -> Comparison:
     pairing, within_one = Pairing(a, b), choice.release_a == choice.release_b
-    name_a, name_b = (
-        str(side.model) if within_one else f"{side.model} {f'in {release}' if release else 'now'}"
-        for side, release in ((a, choice.release_a), (b, choice.release_b))
-    )
+    name_a, name_b = _name(a, choice.release_a, within_one), _name(b, choice.release_b, within_one)
     answers = pairing.answers
     whole = next(differences(answers, models=_rivals(a.db) if within_one else 2), None)
     changes = Changes([], []) if within_one else Changes.between(a.db, b.db)
@@ -85,6 +82,14 @@ def comparison(a: Side, b: Side, choice: Choice) -> Comparison:
     shown = choice.show or filled
     pairs = _page_of_pairs(pairing, lists[shown], choice.page)
     return Comparison((name_a, name_b), said, tables, counts, shown, pairs)
+
+
+def _name(side: Side, release: str, within_one: bool) -> str:
+    if within_one:
+        return str(side.model)
+    if side.model == UNNAMED:
+        return release or "this run"
+    return f"{side.model} in {release}" if release else f"{side.model} now"
 
 
 def _rivals(db: Db) -> int:

@@ -8,7 +8,7 @@ import polars as pl
 
 from voirdire.releases.layout import CURRENT
 from voirdire.results.paired.baseline import release_results
-from voirdire.results.paired.matching import answers_of, match
+from voirdire.results.paired.pairing import Pairing, Side, by_task
 from voirdire.row import Row
 from voirdire.store.duck import Db, identifier, in_memory, select
 from voirdire.store.output import Output
@@ -44,7 +44,7 @@ def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
                 db.execute("CREATE VIEW b.{0} AS FROM a.{0}".format(identifier(row["name"])))
         else:
             attach(db, b, "b")
-        db.register("matched", _matched(a, b).to_arrow())
+        _pair(db, a, b)
         db.execute(Path(__file__).with_suffix(".sql").read_text("utf-8").replace("{content}", _content(db)))
         scores = db.execute(
             "SELECT score_a, score_b FROM models WHERE score_a + score_b IS NOT NULL"
@@ -59,7 +59,8 @@ def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
             changes=select(db, "FROM changes ORDER BY change"),
             moved=select(
                 db,
-                """SELECT * EXCLUDE (rescored) FROM models WHERE rescored OR rank_a IS DISTINCT FROM rank_b
+                """SELECT * EXCLUDE (rescored) FROM models
+                   WHERE rescored OR abs(difference) > 1e-9 OR rank_a IS DISTINCT FROM rank_b
                    ORDER BY abs(rank_a - rank_b) DESC NULLS FIRST, abs(score_a - score_b) DESC, model""",
             ),
             verdicts=verdicts,
@@ -71,9 +72,13 @@ def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
         )
 
 
-def _matched(a: Path, b: Path) -> pl.DataFrame:
+def _pair(db: Db, a: Path, b: Path) -> None:
+    """Gives `db` the views `matched`, of answers, and `paired`, with each model's paired difference."""
     with Results(a) as x, x.cursor() as then, Results(b) as y, y.cursor() as now:
-        return match(answers_of(then), answers_of(now))
+        answers = Pairing(Side(then), Side(now)).answers
+    paired = by_task(answers, ["model"]).group_by("model").agg(pl.mean("difference"), tasks_paired=pl.len())
+    db.register("matched", answers.select("id_a", "id_b").to_arrow())
+    db.register("paired", paired.to_arrow())
 
 
 def _content(db: Db) -> str:

@@ -14,7 +14,8 @@ SELECT x.* REPLACE (renamed.id AS sample_id) FROM query_table(name) x JOIN renam
 CREATE VIEW a_verdicts AS FROM under_new_ids('a.verdicts');
 
 CREATE TABLE sample_changes AS
-SELECT sample_id, x.model AS model_a, y.model AS model_b, x.content IS NULL OR y.content IS NULL AS one_sided,
+SELECT sample_id, y.task, x.model AS model_a, y.model AS model_b,
+       x.content IS NULL OR y.content IS NULL AS one_sided,
        CASE WHEN x.content IS NULL THEN 'samples added' WHEN y.content IS NULL THEN 'samples removed'
             WHEN x.content <> y.content THEN 'samples changed' END AS cause,
        CASE WHEN sample_id NOT IN (SELECT id_b FROM matched WHERE id_a IS NOT NULL AND id_b IS NOT NULL)
@@ -80,7 +81,7 @@ SELECT sample_id, rule, if(learned, 'calibration or cascade changed', 'the way o
 FROM verdict_changes ANTI JOIN causes USING (sample_id, rule);
 
 CREATE TABLE flips AS
-SELECT sample_id, model_b AS model, criterion, before, after, list(causes.cause ORDER BY causes.cause) AS causes
+SELECT sample_id, model_b AS model, task, criterion, before, after, list(causes.cause ORDER BY causes.cause) AS causes
 FROM verdict_changes JOIN causes USING (sample_id, rule) JOIN sample_changes USING (sample_id)
 WHERE flipped GROUP BY ALL;
 
@@ -94,14 +95,14 @@ SELECT model, list(DISTINCT cause ORDER BY cause) AS causes FROM (
 ) GROUP BY model;
 
 CREATE TABLE models AS
-SELECT model, x.rank AS rank_a, y.rank AS rank_b, x.score AS score_a, y.score AS score_b,
+SELECT model, x.rank AS rank_a, y.rank AS rank_b, x.score AS score_a, y.score AS score_b, difference, tasks_paired,
        round(x.score, 9) IS DISTINCT FROM round(y.score, 9) AS rescored,
        CASE WHEN x.judge IS NULL THEN ['model added'] WHEN y.judge IS NULL THEN ['model removed']
-            WHEN rescored THEN coalesce(causes, ['the way of scoring changed'])
+            WHEN rescored OR abs(difference) > 1e-9 THEN coalesce(causes, ['the way of scoring changed'])
             WHEN (x.rank IS NULL) <> (y.rank IS NULL) THEN ['coverage or min_coverage changed']
             ELSE ['other models moved'] END AS causes
 FROM (FROM a.leaderboard WHERE judge = 'panel') x FULL JOIN (FROM b.leaderboard WHERE judge = 'panel') y USING (model)
-LEFT JOIN model_causes USING (model);
+LEFT JOIN model_causes USING (model) LEFT JOIN paired USING (model);
 
 CREATE TABLE changes AS
 SELECT change, count(*) AS n FROM (

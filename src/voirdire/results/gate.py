@@ -15,6 +15,7 @@ from voirdire.results.paired.pairing import Pairing, Side
 from voirdire.results.paired.yardstick import Changes
 from voirdire.row import Row
 from voirdire.rubric.scale import TIE
+from voirdire.samples.sample import UNNAMED
 from voirdire.settings.gates import Gate
 from voirdire.settings.project import Project
 from voirdire.stats.correction import LEAST_LABELS
@@ -44,7 +45,9 @@ def gate_rows(db: Db, project: Project) -> list[Row]:
 
 def _row(name: str, bound: float | None, subject: str, value: float | None, passed: bool, found: str) -> Row:
     row = {"gate": name, "subject": subject, "value": value, "bound": bound, "passed": passed}
-    return row | {"message": f"{name} is {bound}, and {subject} {found}."}
+    return row | {
+        "message": f"{name} is {bound}, and {'the model' if subject == UNNAMED else subject} {found}."
+    }
 
 
 def _figure(value: float, bound: float | None, sign: str = "") -> str:
