@@ -106,3 +106,19 @@ def test_too_few_labels_says_how_many_more_would_tell(tmp_path, faults):
     row = validated(40)
     assert f"That takes about {row['labels_needed']} more." in row["summary"]
     assert validated(40 + row["labels_needed"])["fit"] != row["fit"] == "too few labels to tell"
+
+
+def test_with_penalties_the_worst_case_of_what_is_lost_is_below_0(tmp_path):
+    """Each answer that is there scores 1. Of 40, m0 lacks two and two failed, each worth -2 at worst."""
+    rows = world(80, models=2)[0]
+    rows = [row | {"error": row["id"] in ("s0", "s2")} for row in rows if row["id"] not in ("s4", "s6")]
+    criteria = [
+        {"id": "ok", "ask": "Right?"},
+        {"id": "n", "check": "char_count", "min": 1, "penalty": True, "weight": 2},
+    ]
+    said, labels = {"a": [True] * 78}, {"h": [None if row["error"] else True for row in rows]}
+    _, results = score(
+        recorded_project(tmp_path, rows, said, labels, criteria, gold=UNIFORM, calibrate=False)
+    )
+    (row,) = results.rows("FROM corrected WHERE model = 'm0'")
+    assert (row["score"], row["worst_case"]) == pytest.approx((1, (36 - 4 * 2) / 40))

@@ -32,11 +32,12 @@ def corrected_mean(
     mean_predicted: float,
     parts: Floats | float = 1.0,
     heaviest: float = 0.0,
+    lowest: float = 0.0,
 ) -> Corrected:
     """`predicted` is for the labelled answers, and `mean_predicted` is over all of them.
 
     `parts` is what each labelled answer counts for in the mean, and `heaviest` the largest share of
-    the mean that one unlabelled answer has.
+    the mean that one unlabelled answer has. Scores run from `lowest` to 1.
     """
     share = weights * parts / (weights * parts).sum()
     y, f = labels - share @ labels, predicted - share @ predicted
@@ -48,7 +49,7 @@ def corrected_mean(
     # One imaginary error of a whole point: a few labels can miss the panel's rare mistakes.
     unseen = max(float(share @ leverage), heaviest**2)
     half = float(student(n - 2)) * math.sqrt(leverage @ (y - trust * f) ** 2 * n / (n - 2) + unseen)
-    low, middle, high = np.clip([score - half, score, score + half], 0, 1).tolist()
+    low, middle, high = np.clip([score - half, score, score + half], lowest, 1).tolist()
     return Corrected(middle, low, high, trust)
 
 

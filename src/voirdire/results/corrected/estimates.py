@@ -12,7 +12,7 @@ from voirdire.stats.completeness import Completeness
 from voirdire.stats.correction import Corrected, corrected_mean
 from voirdire.stats.intervals import Floats, Z
 from voirdire.stats.pooling import pooled_means
-from voirdire.store.duck import Db, frame
+from voirdire.store.duck import Db, first_cell, frame, script
 
 CELL = "model", "task"
 IS_JUDGED = ~pl.col("lost") & ~pl.col("exact")
@@ -35,8 +35,9 @@ class ModelScore:
 
 
 def predictions(db: Db, complete: Completeness) -> pl.DataFrame:
-    """The view of that name, with each task's `present` and each model's `missing_tasks`."""
+    """The view of that name, with each task's `present`, each model's `missing_tasks`, and `lowest`."""
     answers = frame(db, "FROM predictions").join(complete.tasks, on=CELL, maintain_order="left")
+    answers = answers.with_columns(lowest=float(first_cell(db, script("lowest"))))
     return answers.join(complete.models, on="model", maintain_order="left")
 
 
@@ -52,7 +53,8 @@ def drawn_labels(answers: pl.DataFrame) -> int:
 
 def corrected_score(answers: pl.DataFrame) -> Corrected:
     """By these answers' own labels. It is over the answers that there are, as the leaderboard's score is."""
-    return _estimate(_with_parts(answers))
+    found = _estimate(_with_parts(answers))
+    return Corrected(max(found.score, 0.0), max(found.low, 0.0), max(found.high, 0.0), found.trust)
 
 
 def _with_parts(answers: pl.DataFrame) -> pl.DataFrame:
@@ -60,10 +62,17 @@ def _with_parts(answers: pl.DataFrame) -> pl.DataFrame:
 
 
 def worst_case(answers: pl.DataFrame) -> float:
-    """With every answer that failed or is missing at 0."""
-    there = answers.with_columns(part=pl.col("present") / pl.len().over(CELL)).filter(~pl.col("lost"))
+    """With every answer that failed or is missing at the least it could score. Penalties put that below 0."""
+    answers = answers.with_columns(part=pl.col("present") / pl.len().over(CELL))
+    there, lost = answers.filter(~pl.col("lost")), answers.filter("lost")
     tasks = answers.n_unique(CELL) + int(answers.unique("model")["missing_tasks"].sum())
-    return _estimate(there).score * float(there["part"].sum()) / tasks
+    missing = (tasks - float(answers["part"].sum())) * lowest_of(answers)
+    failed = float((lost["part"] * lost["worst"]).sum())
+    return (_estimate(there).score * float(there["part"].sum()) + failed + missing) / tasks
+
+
+def lowest_of(answers: pl.DataFrame) -> float:
+    return float(answers["lowest"][0])
 
 
 def _estimate(answers: pl.DataFrame) -> Corrected:
@@ -80,7 +89,7 @@ def _estimate(answers: pl.DataFrame) -> Corrected:
         filled = answers.with_columns(pl.col(column).fill_null(pl.mean(column)).fill_null(0.5))
         drawn, mean = filled.filter(_IS_DRAWN), filled.select(pl.col("part").dot(column)).item() / judged
         labels, said, weights, parts = (drawn[n].to_numpy() for n in ("labelled", column, "weight", "part"))
-        return corrected_mean(labels, said, weights, mean, parts, heaviest)
+        return corrected_mean(labels, said, weights, mean, parts, heaviest, lowest_of(answers))
 
     # A panel that matches every label has nothing to gain from its calibration.
     matches = answers.filter(_IS_DRAWN).select((pl.col("raw").eq_missing(pl.col("labelled"))).all()).item()

@@ -11,6 +11,7 @@ from voirdire.results.corrected.estimates import (
     by_model,
     corrected_score,
     drawn_labels,
+    lowest_of,
     pooled_scores,
     unpooled,
     worst_case,
@@ -87,11 +88,16 @@ def _known(answers: pl.DataFrame) -> float:
     return 1 - open_ / (drawn_labels(answers) + open_) if open_ else 1.0
 
 
+def _if_open_fail(answers: pl.DataFrame, score: float, known: float) -> float:
+    """As on the leaderboard, only the mean is held at 0."""
+    return max(float(score * known + lowest_of(answers) * (1 - known)), 0.0)
+
+
 def _allowing_for_open(answers: pl.DataFrame, found: Corrected | ModelScore, known: float) -> Row:
     """What the labellers left open could be anything."""
     return {
         "score": float(found.score),
-        "ci_low": float(found.low * known),
+        "ci_low": _if_open_fail(answers, found.low, known),
         "ci_high": float(1 - (1 - found.high) * known),
         "left_open": _left_open(answers),
     }
@@ -99,7 +105,8 @@ def _allowing_for_open(answers: pl.DataFrame, found: Corrected | ModelScore, kno
 
 def _figures(answers: pl.DataFrame) -> Row:
     found, known = corrected_score(answers), _known(answers)
-    own = {"worst_case": min(found.score, worst_case(answers)) * known, "trust": found.trust, "pooled": False}
+    worst = _if_open_fail(answers, min(found.score, worst_case(answers)), known)
+    own = {"worst_case": worst, "trust": found.trust, "pooled": False}
     return _allowing_for_open(answers, found, known) | own
 
 

@@ -80,7 +80,7 @@ SELECT sample_id FROM gold WHERE value IS NULL AND NOT stale UNION FROM gold_ski
 
 -- Python alone scores the `exact` answers. One is `lost` if nobody could score it, not even a labeller.
 CREATE TEMP VIEW predictions AS
-SELECT sample_id, model, task, raw, e.answer_score AS predicted,
+SELECT sample_id, model, task, raw, e.answer_score AS predicted, least(e.worst_case, 0) AS worst,
        CASE WHEN h.rated = h.asked THEN h.answer_score END AS labelled, weight,
        sample_id IN (FROM gold_reach) OR NOT EXISTS (FROM gold_reach) AS reached,
        exact,
