@@ -4,7 +4,7 @@ extract ─┬─ check (a task for each shard) ─┬─ aggregate ─ validate
          └─ judge (judge x shard) ─────────┘
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -28,9 +28,10 @@ from voirdire.tasks import artifacts, steps
 from voirdire.tasks.boundary import discreet_flow, warnings_to_prefect
 
 
-def score_steps(run: Run) -> Summary:
+def score_steps(run: Run, tell: Callable[[str], object] = lambda _: None) -> Summary:
     """The DAG. The command, the API and the deployments all run this function."""
     inputs = steps.extract(run)
+    tell(inputs.samples.read_as)
     with _on_workers(run), artifacts.live_progress(run.progress):
         drifted = steps.check_drift(run, inputs) if run.flow == "rescore" else None
         judged = _judge(run, inputs, first_assignments(run, inputs), after=drifted)

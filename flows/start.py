@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from voirdire.pipeline.publish import Summary
 
 
-def score_under_prefect(run: Run) -> "Summary":
+def score_under_prefect(run: Run, tell: Callable[[str], object] = lambda _: None) -> "Summary":
+    """`tell` gets the line that says what was read as what, before any judge is asked."""
+
     def meanwhile() -> None:
         """Bad samples need not wait for the server, and the task `extract` finds them read."""
         _ = run.samples, run.pool
@@ -25,7 +27,7 @@ def score_under_prefect(run: Run) -> "Summary":
     with prefect_api(meanwhile):
         from voirdire.flows.score import score_steps
 
-        return _as_flow_run(run, lambda: score_steps(run))
+        return _as_flow_run(run, lambda: score_steps(run, tell))
 
 
 def validate_under_prefect(run: BaseRun) -> "Summary":

@@ -31,6 +31,7 @@ def test_a_run_with_no_config_and_no_prefect_server(tmp_path, sim):
     )
     assert done.returncode == 0, done.stderr
     assert "one: 12/12" in done.stderr and "Leaderboard" in done.stdout
+    assert done.stdout.startswith("Read samples.jsonl as a table") and done.stdout.count("Read samples") == 1
     found = json.loads(cli("sql", "SELECT sample_id, score FROM judgments", "--json", cwd=tmp_path).stdout)
     assert {row["sample_id"]: row["score"] for row in found} == {f"s{n}": truth(n, 0) for n in range(12)}
     for query in ("DELETE FROM judgments", "SELECT nonsense"):

@@ -76,12 +76,13 @@ def _project_from_flags(flags: dict[str, Any], judges: list[str]) -> "Project":
 
 
 def run_project(project: "Project", only: list[str]) -> "Summary":
+    from voirdire.cli.display import say
     from voirdire.cli.progress import showing_progress
     from voirdire.flows.start import score_under_prefect
     from voirdire.pipeline.run import Run
 
     with Run(project, only) as opened, showing_progress(opened):
-        summary = score_under_prefect(opened)
+        summary = score_under_prefect(opened, say)
     show_summary(project, summary)
     return summary
 
@@ -94,8 +95,6 @@ def show_summary(project: "Project", summary: "Summary") -> None:
 
     if summary.published:
         with Results(project.out.results) as results:
-            if read_as := results.value("SELECT read_as FROM meta"):
-                say(read_as)
             show_tables(text_tables(results))
             show_conclusions(conclusions_of(results))
         counts = (
