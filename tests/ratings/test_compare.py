@@ -8,6 +8,8 @@ from voirdire.errors import InputError
 from voirdire.files.write import write_table
 from voirdire.ratings.compare import compare_files
 from voirdire.ratings.levels import judged_scales
+from voirdire.ratings.match import level_of
+from voirdire.rubric.scale import binary_scale
 
 BIG, SMALL = "AAABBCCA", "AAAABCBA"
 
@@ -150,3 +152,22 @@ def test_hanna_keeps_its_scale(said):
     rows = compare_files([public_data("hanna/ratings.csv")]).agreement
     assert {tuple(row["levels"]) for row in rows} == {tuple("54321")}
     assert sum(int(notice.split()[1]) for notice in said) == 346
+
+
+def test_words_of_no_known_order_give_no_distance_and_no_ranking(tmp_path):
+    rows = [
+        (0, "x", "Good", "Fair"),
+        (1, "y", "Good", "Good"),
+        (2, "z", "Poor", "Fair"),
+        (3, "z", "Poor", "Poor"),
+    ]
+    files = [write(tmp_path / "r.csv", "id,model,anna,bob", rows)]
+    found = compare_files(files)
+    assert (found.agreement[0]["distance"], found.rank_agreement) == (None, [])
+    assert compare_files(files, levels=["Good", "Fair", "Poor"]).agreement[0]["distance"] == 0.5
+
+
+def test_pass_and_fail_go_by_what_the_criterion_wants(tmp_path):
+    rows = [(0, "Pass", True), (1, "FAIL", False), (2, "Pass", False), (3, "fail", False)]
+    assert compare_files([write(tmp_path / "r.csv", "id,anna,gpt", rows)]).agreement[0]["agreement"] == 0.75
+    assert [level_of("Pass", binary_scale(want))[0].value for want in (True, False)] == ["true", "false"]

@@ -113,6 +113,8 @@ def _show_pair(row: dict[str, Any]) -> None:
     say(
         row["reason"] or "; ".join(f"{name} {interval(row, name)}" for name in names if row[name] is not None)
     )
+    if row["n"] and row["distance"] is None:
+        say("The levels have no known order. If they are a scale, give it with --levels, best first.")
     for pattern in row["patterns"]:
         say(
             f"{pattern['a']} against {pattern['b']}: {pattern['n']:,} times, as in "

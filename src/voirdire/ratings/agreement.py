@@ -29,10 +29,11 @@ def measures(pair: Pair, grid: Grid) -> Row:
     statistics: dict[str, Callable[[Floats], Floats]] = {
         "kappa": coefficients.kappa,
         "alpha": partial(coefficients.alpha, ordinal=grid.ordered),
-        "distance": coefficients.distance,
     }
+    if grid.ordered or len(grid.levels) <= 2:
+        statistics["distance"] = coefficients.distance
     row: Row = {"n": len(pair.a), "weighted": pair.weighted}
-    for name in ("agreement", *statistics, *_ON_SCALES):
+    for name in ("agreement", "kappa", "alpha", "distance", *_ON_SCALES):
         row |= named(name, UNDEFINED)
     row |= {"reason": None, "levels": [level.value for level in grid.levels], "confusion": None}
     if not len(pair.a):

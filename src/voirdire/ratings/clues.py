@@ -7,7 +7,7 @@ from typing import Any
 
 from voirdire.files.rows import cell_name, column_name
 from voirdire.ratings.layout import ROLES
-from voirdire.ratings.match import is_empty
+from voirdire.ratings.match import is_empty, outcome
 from voirdire.text.labels import folded, number, truth
 
 _MOST_LABELS, _LONGEST_LABEL, _LEAST_NUMBERED = 12, 60, 6
@@ -50,7 +50,11 @@ def names_a_criterion(header: str) -> bool:
 
 def labels_in(cells: Sequence[Any]) -> set[str]:
     """Its different values, with numbers rounded. Empty if they are too many or too long for a scale."""
-    labels = {truth(text) or folded(text) for text in set(map(cell_name, cells)) if not is_empty(text)}
+    labels = {
+        truth(text) or outcome(text) or folded(text)
+        for text in set(map(cell_name, cells))
+        if not is_empty(text)
+    }
     numbers = [n for label in labels if (n := number(label)) is not None]
     if labels and len(numbers) == len(labels):
         labels = {str(round(n)) for n in numbers}

@@ -132,6 +132,10 @@ def _rankings(grids: list[Grid], raters: list[str], gathered: Gathered) -> list[
     from voirdire.stats.rank_agreement import rank_agreement
 
     rows, unscored = [], unscored_built_ins()
+    # Three words of which none is known to be better give no scores.
+    grids = [g for g in grids if g.ordered or len(g.levels) <= 2 or not all(x.passes for x in g.levels)]
+    if not grids:
+        return []
     for grid in [grid for grid in grids if grid.name not in unscored] or grids:
         for row, column in zip(*np.nonzero(grid.codes >= 0), strict=True):
             model, task = gathered.about.get(sample_id := grid.sample_id(row), ("", ""))

@@ -12,11 +12,9 @@ from typing import Any
 from voirdire.errors import InputError, listed
 from voirdire.files.rows import cell_name, column_name
 from voirdire.ratings.layout import NAMES, OWN_NAMES
-from voirdire.row import Row
+from voirdire.row import Row, Rows
 
 log = logging.getLogger(__name__)
-
-Numbered = Iterator[tuple[int, Row]]
 
 TASK_NUMBER = "task_number"
 """Label Studio's own id of a task. It is no sample's id, though it may look like one."""
@@ -26,7 +24,7 @@ _OF_A_REGION = {"start", "x", "points", "ranges"}
 _SIDES = {"left": "A", "right": "B"}
 
 
-def as_ratings(rows: Numbered, path: Path, criteria: Collection[str]) -> Numbered:
+def as_ratings(rows: Rows, path: Path, criteria: Collection[str]) -> Rows:
     """The rows of any other file stay as they are."""
     head = list(islice(rows, 1))
     first, rows = head[0][1] if head else {}, chain(head, rows)
@@ -71,7 +69,7 @@ class _Export:
     def __init__(self, path: Path) -> None:
         self._path, self._unread, self._replaced = path, Counter[str](), 0
 
-    def rows(self, tasks: Numbered, criteria: Collection[str]) -> Numbered:
+    def rows(self, tasks: Rows, criteria: Collection[str]) -> Rows:
         rows = []
         for line, task in tasks:
             try:

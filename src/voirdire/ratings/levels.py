@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from voirdire.errors import InputError
-from voirdire.ratings.match import level_of
+from voirdire.ratings.match import level_of, outcome
 from voirdire.rubric.scale import PAIRWISE, Level, Scale, binary_scale
 from voirdire.text.labels import folded, number
 
@@ -42,7 +42,7 @@ def infer_scale(
     scale, ordered = binary_scale(), False
     if judged and not levels and all(level_of(value, judged) for value in every):
         scale, ordered = judged, not judged.binary and judged != PAIRWISE
-    elif levels or not all(level_of(value, scale) for value in every):
+    elif levels or all(map(outcome, every)) or not all(level_of(value, scale) for value in every):
         values, ordered = (list(levels), True) if levels else _levels(used, every)
         if len(values) > _MOST_LEVELS:
             raise InputError(
@@ -78,7 +78,7 @@ def _levels(used: Mapping[str, Counter[str]], every: Counter[str]) -> tuple[list
             distinct = list(range(int(min(whole)), int(max(whole)) + 1))
         return [f"{n:g}" for n in distinct], True
     spellings = {folded(value): value.removesuffix(".") for value, _ in reversed(every.most_common())}
-    if all(len(label) == 1 for label in spellings):
+    if spellings.keys() <= set("abcdef"):  # grades
         return sorted(label.upper() for label in spellings), True
     return list(reversed(spellings.values())), False
 
