@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from pydantic import BaseModel
 
 import voirdire
 from tests.mock import serving
@@ -101,3 +102,28 @@ def test_it_does_not_import_prefect(server):
     code = f"import sys, voirdire; assert {call}; assert 'prefect' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_sdk_message_is_read_and_no_other_object_is_judged(server):
+    class Message(BaseModel):
+        role: str = "assistant"
+        content: str = "Sit, please."
+
+    judges = {"j": server.judge()}
+    assert voirdire.judge(Message(), ASK, judges=judges)
+    assert voirdire.judge(ask=ASK, messages=[{"role": "user", "content": "Hi"}, Message()], judges=judges)
+    assert not any("content=" in call.text for call in server.calls)
+    for odd in (iter("ab"), TimeoutError("please"), object()):
+        with pytest.raises(InputError, match=type(odd).__name__):
+            voirdire.judge(odd, ASK, judges=judges)
+
+
+def test_a_reference_is_shown_under_any_of_its_names(server):
+    assert voirdire.judge("Sit.", ASK, ground_truth="Sit, please.", judges={"j": server.judge()})
+
+
+def test_messages_name_their_cause(server):
+    sorry = {"id": "firm", "check": "contains", "text": "sorry", "want": False}
+    assert voirdire.judge("I am sorry.", rubric=[sorry]).reasons == ["holds ['sorry']"]
+    with pytest.raises(InputError, match=r"^\(the given settings\): .*'suported'.*Did you mean 'supported'"):
+        voirdire.judge("x", rubric={"extends": "rag", "criteria": [{"id": "suported", "must_pass": True}]})

@@ -110,3 +110,32 @@ def test_the_example_in_the_manual(tmp_path):
     (sample,) = samples_of(saved(tmp_path / "in.json", row), rubric)
     assert sample.transcript == transcript
     assert rubric_of(tmp_path, rubric).rules[-1].check.decide("", sample) == (True, "1 call: refund")
+
+
+def test_a_forbidden_call_passes_in_no_shape(tmp_path):
+    calls, named = assistant(None, wipe={})["tool_calls"], {"toolCallId": "c", "toolName": "wipe", "args": {}}
+    read = [
+        {"type": "ai", "content": "", "additional_kwargs": {"tool_calls": calls}},
+        {"type": "ai", "data": {"content": "", "additional_kwargs": {"function_call": {"name": "wipe"}}}},
+        assistant(None) | {"toolCalls": calls},
+        assistant("So.") | {"toolInvocations": [named | {"result": "Gone."}]},
+        assistant("So.") | {"parts": [{"type": "tool-invocation", "toolInvocation": named}]},
+        {"role": "assistant", "parts": [{"type": "step-start"}, {"type": "tool-wipe", "toolCallId": "c"}]},
+        assistant([{"type": "toolCall", "name": "wipe"}]),
+        assistant('<tool_call>\n{"name": "wipe", "arguments": {}}\n</tool_call>', find={}),
+    ]
+    unread = [result("wipe", "Gone."), assistant("<function=wipe></function>"), assistant("[TOOL_CALLS]wipe")]
+    rows = [{"messages": [user("Go."), message, assistant("Done.")]} for message in read + unread]
+    found = checked(tmp_path, rows, {"forbidden": "other, Wipe"})
+    assert [value for value, _ in found] == ["false"] * len(read) + ["unrated"] * len(unread)
+
+
+def test_expected_arguments_are_never_dropped(tmp_path):
+    other = {"order": 19}
+    cells = [{"params": other}, {"tool_input": other}, {"with": other}, other, {"description": "Looks."}]
+    rows = [{"messages": MESSAGES, "expected_tools": [{"name": "find"} | cell]} for cell in cells]
+    found = [value for value, _ in checked(tmp_path, rows, {})]
+    assert found == ["false", "false", "unrated", "unrated", "true"]
+    with pytest.raises(InputError, match="unknown key 'with'"):
+        made = assistant("") | {"tool_calls": [{"name": "find", "with": other}]}
+        checked(tmp_path, [{"messages": [user("Go."), made]}], {"forbidden": [FIND]})

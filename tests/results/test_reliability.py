@@ -56,3 +56,19 @@ def test_different_questions_about_one_context_are_no_repetitions(tmp_path):
     start = [{"role": "system", "content": "Be brief."}]
     rows = [{"context": "A text.", "messages": [*start, user(f"{n}?"), assistant("y")]} for n in range(3)]
     assert results_of(tmp_path, rows, RIGHT, judges={}).rows("FROM reliability") == []
+
+
+def test_cached_tokens_durations_and_nested_figures(tmp_path):
+    usages = [
+        {"input_tokens": 3, "cache_read_input_tokens": 2000},
+        {"prompt_tokens": 200, "cache_read_input_tokens": 150},
+        {"promptTokens": 50},
+    ]
+    about = {"took": "0 days 00:00:01.500000", "won": 1}
+    rows = [{"answer": "y", "usage": usage, "about": about} for usage in usages]
+    judges = {"env": {"provider": "recorded", "column": "reward"}}
+    found = results_of(
+        tmp_path, rows, RIGHT, judges=judges, columns={"latency": "about.took", "reward": "about.won"}
+    )
+    assert pairs(found, "SELECT measure, total FROM usage") == {"input_tokens": 2253, "latency": 4.5}
+    assert found.value("SELECT score FROM leaderboard WHERE judge = 'env'") == 1

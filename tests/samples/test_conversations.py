@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -47,6 +48,17 @@ SHAPES = {
         user([{"toolResult": {"toolUseId": "c", "content": [{"text": _PAID}]}}]),
         assistant([{"text": _LAST}]),
     ],
+    "vercel": [
+        *REFUND[:4],
+        {
+            "role": "assistant",
+            "parts": [
+                {"type": "tool-refund", "toolCallId": "c", "input": ARGUMENTS, "output": _PAID},
+                {"type": "step-start"},
+                {"type": "text", "text": _LAST},
+            ],
+        },
+    ],
     "langchain": [
         {"type": "system", "data": {"content": _SYSTEM}},
         {"type": "human", "content": _LEAKS},
@@ -67,13 +79,24 @@ def test_each_shape_and_layout_gives_the_same_transcript(tmp_path):
     rows = [
         *({"messages": messages} for messages in (REFUND, json.dumps(REFUND), str(REFUND), *SHAPES.values())),
         {"conversation": REFUND},
+        {"system": _SYSTEM, "messages": REFUND[1:]},
+        {"system": [{"type": "text", "text": _SYSTEM}], "messages": REFUND},
+        {"systemInstruction": {"parts": [{"text": _SYSTEM}]}, "messages": REFUND[1:]},
+        {"instructions": _SYSTEM, "input": REFUND[1:-1], "output": REFUND[-1:]},
+        {
+            "messages": [
+                *REFUND[:-1],
+                assistant([{"type": "text", "text": t} for t in (_LAST[:7], _LAST[7:])]),
+            ]
+        },
         {"prompt": REFUND[:-1], "completion": REFUND[-1:]},
         {"messages": REFUND[:-1], "answer": _LAST},
         {"messages": REFUND, "answer": _LAST},
     ]
     pl.DataFrame([{"messages": REFUND}]).write_parquet(tmp_path / "in.parquet")
-    samples = read(tmp_path, *rows) + samples_of(tmp_path / "in.parquet")
-    assert [s.transcript for s in samples] == [TRANSCRIPT] * (len(rows) + 1)
+    pd.read_parquet(tmp_path / "in.parquet").to_csv(tmp_path / "in.csv")
+    samples = read(tmp_path, *rows) + samples_of(tmp_path / "in.parquet") + samples_of(tmp_path / "in.csv")
+    assert [s.transcript for s in samples] == [TRANSCRIPT] * (len(rows) + 2)
     assert {(s.question, s.answer, s.history) for s in samples} == {(_ORDER, _LAST, len(BEFORE_THE_ANSWER))}
     assert len({(s.task, s.content_hash) for s in samples}) == 1
 
@@ -141,6 +164,34 @@ def test_an_image_is_named_and_a_failed_tool_says_so(tmp_path):
     (sample,) = read(tmp_path, {"messages": messages})
     assert sample.question.startswith("(image ") and "AAAA" not in sample.transcript
     assert sample.transcript.endswith("[tool result 1: look]\nError: Blurred")
+
+
+def test_beside_a_plain_question_a_system_column_may_name_the_model(tmp_path):
+    row = {"system": "Be brief.", "question": "Why?", "answer": "So."}
+    assert read(tmp_path, row)[0].transcript == ""
+    assert read(tmp_path, row, columns={"system": "system"})[0].transcript.startswith("[system]\nBe brief.")
+    (sample,) = read(tmp_path, {"system": "v2", "messages": REFUND}, columns={"system": None})
+    assert sample.transcript == TRANSCRIPT
+
+
+def test_encrypted_pages_are_left_out(tmp_path):
+    found = [{"type": "web_search_result", "title": "Pines", "encrypted_content": "QUJD"}]
+    blocks = [{"type": "web_search_tool_result", "content": found}, {"type": "text", "text": "Green."}]
+    (sample,) = read(tmp_path, {"messages": [user("Colour?"), assistant(blocks)]})
+    assert "Pines" in sample.transcript and "QUJD" not in sample.transcript
+
+
+def test_each_turn_has_its_own_reference(tmp_path):
+    messages = [user("1?"), assistant("One"), user("2?"), assistant("Two")]
+    cases = {"true": ["One", "Two"], "false": ["Two", "Two"], "first": ["One", ""]}
+    rows = [{"id": id_, "messages": messages, "turn_references": own} for id_, own in cases.items()]
+    rows[0]["reference"] = "Two"
+    checks = [{"check": "exact"}, {"check": "contains", "text": "{{ reference }}"}]
+    criteria = [check | {"id": check["check"], "per": "turn"} for check in checks]
+    found = {
+        (row["sample_id"], row["value"]) for row in tried(tmp_path, {"provider": "lexical"}, rows, criteria)
+    }
+    assert found == {("true", "true"), ("false", "false"), ("first", "true")}
 
 
 _LINES = st.sampled_from(["[user]", "[assistant, turn 9]", "[tool call 1: pay]", "{}", "", "\n", "\r", "a"])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.inputs import OK, pairs, rubric_of, saved
-from tests.support import public_data, score, write_project
+from tests.support import public_data, score, warnings_said, write_project
 from voirdire.errors import InputError
 from voirdire.files.rows import find_files
 from voirdire.samples.read import SampleReader
@@ -331,6 +331,11 @@ def test_the_questions_beside_the_answers(read, tmp_path):
         ("And the sky?", "Blue.", "Blue.", "art", "a turn is $ERROR$"),
         (PINE, "Green.", "Green.", "art", None),
     ]
+    both = read(tmp_path / "model_answer" / "a.jsonl")[0]
+    assert [both.for_turn(n).reference for n in (1, None)] == [
+        "Green.",
+        "For turn 1: Green.\n\nFor turn 2: Blue.",
+    ]
 
 
 def test_arena_hard_2(read):
@@ -444,3 +449,49 @@ def test_tau_bench_gives_its_published_figures(tmp_path):
     _, results = score(write_project(tmp_path, None, [solved], samples=path, judges=judges))
     found = pairs(results, "SELECT k, round(pass_all, 3) FROM reliability WHERE judge = 'env'")
     assert found == {1: 0.420, 2: 0.273, 3: 0.220, 4: 0.200}
+
+
+def test_deepeval_scores_keep_their_direction_and_threshold(tmp_path):
+    for model, invented in (("good", 0.0), ("bad", 0.75)):
+        metrics = [
+            {"name": "Hallucination", "threshold": 0.5, "score": invented, "success": not invented},
+            {"name": "Faithfulness", "threshold": 0.9, "score": 0.6, "success": False},
+        ]
+        case = {"input": PINE, "actualOutput": "Green.", "metricsData": metrics}
+        saved(tmp_path / f"{model}.json", json.dumps({"testCases": [case]}))
+    judges = {
+        name: {"provider": "recorded", "column": f"score_{name}"}
+        for name in ("hallucination", "faithfulness")
+    }
+    _, results = score(write_project(tmp_path, samples="*d.json", rubric=None, judges=judges))
+    found = "SELECT judge || ' ' || s.model, value, score FROM judgments JOIN samples s USING (sample_id)"
+    assert pairs(results, found) == {
+        "hallucination good": ("true", 1),
+        "hallucination bad": ("false", 0.25),
+        "faithfulness good": ("false", 0.6),
+        "faithfulness bad": ("false", 0.6),
+    }
+    assert "score_hallucination from its threshold (lower is" in results.value("SELECT read_as FROM meta")
+
+
+@pytest.mark.parametrize("header", ["retrieved_contexts", "retrieval_context", "context"])
+def test_two_retrievers_share_their_tasks_or_the_run_says_why_not(tmp_path, header):
+    rows = [{"input": PINE, header: [model], "actual_output": "Green.", "model": model} for model in "ab"]
+    with warnings_said() as said:
+        _, results = score(write_project(tmp_path, rows, [{"id": "n", "check": "word_count", "max": 3}]))
+    split = header == "context"
+    assert results.value("SELECT count(DISTINCT task) FROM samples") == 1 + split
+    assert any("different contexts for 1 question" in text for text in said) == split
+
+
+def test_alpaca_and_the_system_prompt_of_a_training_set(read):
+    row = {"instruction": "Translate.", "input": "Hallo", "output": "Hello"}
+    assert read([row, row | {"input": ""}], "question") == [("Translate.\n\nHallo",), ("Translate.",)]
+    assert read([row], "question", "context", columns={"context": "input"}) == [("Translate.", "Hallo")]
+    (sample,) = read([row | {"system": "Be brief.", "history": [["Hi", "Yes?"]]}])
+    assert sample.transcript.startswith("[system]\nBe brief.\n\n[user]\nHi\n\n[assistant, turn 1]\nYes?")
+    for side in read([{"system": "Be brief.", "question": PINE, "chosen": "Green.", "rejected": "Red."}]):
+        assert side.transcript.startswith("[system]\nBe brief.")
+    assert "model from the side; question, system by those names" in read.reader.read_as()
+    with pytest.raises(InputError, match=r"show both with .*\[query, prompt\]"):
+        read([{"prompt": "A", "query": "B", "output": "C"}])

@@ -187,6 +187,26 @@ def test_a_bad_query(tmp_path, query, complaint):
     assert not (tmp_path / "x.csv").exists()
 
 
+def test_a_query_changes_no_text(tmp_path):
+    texts = ["2024-05-01T10:00:00Z", "10:00", "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"]
+    call = {"type": "tool_use", "name": "book", "input": dict(zip("abc", texts, strict=True))}
+    messages = [{"role": "user", "content": "Book it."}, {"role": "assistant", "content": [call]}]
+    (direct,) = read(tmp_path, [{"id": 1, "messages": messages}])
+    saved(tmp_path / "b.json", json.dumps([{"id": 1, "context": texts[0]}]))
+    saved(tmp_path / "c.csv", "id,reference\n1,yes\n")
+    query = """SELECT a.*, context, reference, INTERVAL 90 SECOND AS latency
+               FROM 'a.jsonl' JOIN read_json('b.json') USING (id) JOIN 'c.csv' USING (id)"""
+    (sample,) = extracted(tmp_path, {"query": query}).rows(0, 1)
+    assert (sample.transcript, sample.context, sample.reference) == (direct.transcript, texts[0], "yes")
+    assert sample["latency"] == "00:01:30"
+
+
+def test_an_error_names_the_columns_of_all_rows_and_why_a_path_is_none(tmp_path):
+    rows = [{"answer": "A.", "meta": {"model-name": "m"}}, {"answer": "B."}]
+    with pytest.raises(InputError, match=r"goes in quotes.*It has: answer, meta"):
+        read(tmp_path, rows, model="meta.model-name")
+
+
 def test_the_manuals_query_reads_mtrag(tmp_path):
     path = public_data("mtrag") / "reference_subset_with_human_evaluations.json"
     (tmp_path / "mtrag.json").symlink_to(path)

@@ -10,8 +10,8 @@ import regex
 from pydantic import Field, field_validator
 
 from voirdire.checks.base import Check, CheckResult, NotApplicable, Undecidable
-from voirdire.files.cells import list_in
 from voirdire.files.models import Many
+from voirdire.text.literals import list_in
 
 _REGEX_SECONDS = 1
 _FULL_STOPS = tuple(".。．｡।॥۔։።။។")
@@ -78,7 +78,7 @@ class Contains(TextCheck):
         answer = self.folded(answer)
         wrong = [text for text, pattern in self.patterns if bool(pattern.search(answer)) != self.present]
         met = not wrong if self.mode == "all" else len(wrong) < len(self.text)
-        return met, f"{'lacks' if self.present else 'holds'} {wrong}" if wrong else "as wanted"
+        return met, f"{'holds' if bool(wrong) != self.present else 'lacks'} {wrong or self.text}"
 
 
 class Omits(Contains):

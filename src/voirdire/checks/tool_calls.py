@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from voirdire.checks.base import Check, CheckResult, NotApplicable, Undecidable
 from voirdire.errors import listed
@@ -14,13 +14,18 @@ from voirdire.files.columns import MESSAGES, field_name
 from voirdire.files.models import Json, Many, Strict, Text
 from voirdire.files.rows import column_name
 from voirdire.text.tool_calls import ToolCall, calls_of
-from voirdire.text.transcript import CALL, USER, calls_in, is_transcript, parts
+from voirdire.text.transcript import ASSISTANT, CALL, RESULT, USER, Part, calls_in, is_transcript, parts
 from voirdire.wording import counted
 
 _EXPECTED_COLUMNS = ("expected_tools", "expected_tool_calls", "reference_tool_calls")
 _MADE_COLUMNS = ("tool_calls", "tools_called")
 _PLACEHOLDER = re.compile(r"\s*\{\{(.+)\}\}\s*")
 _LONGEST_VALUE = 80
+_CALL_IN_WORDS = re.compile(
+    r"<(tool_call|function_calls?|tool_use)>|<function=|\[TOOL_CALLS\]|<\|(python_tag|tool_calls?\w*)\|>"
+    r"|<｜tool▁call|\bto=functions\."
+)
+"""How chat templates mark a call."""
 
 
 class Wanted(Strict):
@@ -56,6 +61,12 @@ class ToolCalls(Check):
         named = _PLACEHOLDER.fullmatch(expected) if isinstance(expected, str) else None
         return {"column": named[1]} | data | {"expected": None} if named else data
 
+    @field_validator("expected", "forbidden", "ignore", mode="before")
+    @classmethod
+    def _names_between_commas(cls, given: Any) -> Any:
+        entries = given if isinstance(given, list | tuple) else [given]
+        return [one for entry in entries for one in (entry.split(",") if isinstance(entry, str) else [entry])]
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.column and self.expected is not None:
@@ -65,7 +76,7 @@ class ToolCalls(Check):
         return self
 
     def decide(self, answer: str, sample: Mapping[str, Any]) -> CheckResult:
-        made = self._made(sample)
+        made, doubt = self._made(sample)
         faults = [f"the forbidden {_shown(call)} was called" for call in made if self._is_forbidden(call)]
         try:
             expected = self._expected(sample)
@@ -73,31 +84,33 @@ class ToolCalls(Check):
             if not faults:
                 raise
             expected = None
-        if expected is not None:
+        if doubt and not faults:
+            raise Undecidable(f"{doubt}, so its calls are in a shape that is not read")
+        if expected is not None and not doubt:
             expected, kept = ([c for c in some if c.name not in self.ignore] for some in (expected, made))
             faults += self._faults(expected, kept)
         if faults:
             return False, "; ".join(faults[:5]) + (f"; and {len(faults) - 5:,} more" if faults[5:] else "")
         for call in made:
-            if isinstance(call.arguments, str) and any(call.name == x.name for x in self.forbidden):
+            if isinstance(call.arguments, str) and self._bans_on(call):
                 raise Undecidable(f"the arguments of {call.name} are no JSON, and may be forbidden ones")
         return (
             True,
             f"{counted(len(made), 'call')}: {listed([c.name for c in made], 10)}" if made else "no calls",
         )
 
-    def _made(self, sample: Mapping[str, Any]) -> list[ToolCall]:
-        """From the conversation, or else from a column of calls."""
+    def _made(self, sample: Mapping[str, Any]) -> tuple[list[ToolCall], str | None]:
+        """From the conversation, or else from a column of calls. With any sign that there were more."""
         found = parts(sample[MESSAGES]) if is_transcript(sample.get(MESSAGES)) else ()
         column = next((name for name in _MADE_COLUMNS if sample.get(name)), None)
         if column and not any(part.role == CALL for part in found):
-            return _calls_in_column(sample, column)
+            return _calls_in_column(sample, column), None
         if not found:
             raise Undecidable("the sample has neither `messages` nor `tool_calls`")
         if self.turns == "last":
             last = max(n for n, part in enumerate(found) if part.role != USER or not n)
             found = found[max((n for n in range(last) if found[n].role == USER), default=0) :]
-        return calls_in(found)
+        return calls_in(found), _unread_call(sample[MESSAGES], found)
 
     def _expected(self, sample: Mapping[str, Any]) -> list[ToolCall] | None:
         """None where only forbidden calls are looked for."""
@@ -110,11 +123,15 @@ class ToolCalls(Check):
             raise Undecidable(f"there is no column {names[0]!r}. Give the check `expected` or `column`")
         for name in held:
             if str(sample[name] or "").strip():
-                return _calls_in_column(sample, name)
+                return _calls_in_column(sample, name, strict=True)
         raise NotApplicable(f"the sample has no {held[0]}")
 
+    def _bans_on(self, call: ToolCall) -> list[Wanted]:
+        """A slip in a name's case or punctuation lifts no ban."""
+        return [ban for ban in self.forbidden if column_name(ban.name) == column_name(call.name)]
+
     def _is_forbidden(self, call: ToolCall) -> bool:
-        return any(not _difference(ToolCall(x.name, x.arguments), call, "subset") for x in self.forbidden)
+        return any(not _difference(ban, call, "subset") for ban in self._bans_on(call))
 
     def _faults(self, expected: Sequence[ToolCall], made: Sequence[ToolCall]) -> Iterator[str]:
         fits = [
@@ -145,10 +162,24 @@ class ToolCalls(Check):
             yield from (f"{_shown(call)} was called, but not expected" for call in spare.values())
 
 
-def _calls_in_column(sample: Mapping[str, Any], name: str) -> list[ToolCall]:
+def _unread_call(transcript: str, found: Sequence[Part]) -> str | None:
+    """A result that is tied to its call has that call's number. Any other needs a call that still waits."""
+    waiting = 0
+    for part in found:
+        if part.role == ASSISTANT and (mark := _CALL_IN_WORDS.search(part.text)):
+            return f"the assistant's text holds {mark[0]}"
+        if part.role == RESULT:
+            if not (waiting or transcript.startswith(f"[{RESULT} ", part.start)):
+                return "the conversation has a tool result with no call before it"
+            waiting = max(waiting - 1, 0)
+        waiting += part.role == CALL
+    return None
+
+
+def _calls_in_column(sample: Mapping[str, Any], name: str, strict: bool = False) -> list[ToolCall]:
     cell = str(sample[name]).strip()
     try:
-        return calls_of(cell if cell.startswith(("[", "{")) else cell.split(","))
+        return calls_of(cell if cell.startswith(("[", "{")) else cell.split(","), strict)
     except ValueError as problem:
         raise Undecidable(f"the column {name!r} {problem}") from None
 
@@ -166,10 +197,8 @@ def _partners(fits: list[list[int]], calls: int) -> list[int]:
     return [int(partner) for partner in maximum_bipartite_matching(graph, perm_type="column")]
 
 
-def _difference(wanted: ToolCall, made: ToolCall, how: str) -> str | None:
-    """The first thing that keeps a call from being the wanted one."""
-    if wanted.name != made.name:
-        return "it is another tool"
+def _difference(wanted: ToolCall | Wanted, made: ToolCall, how: str) -> str | None:
+    """The first thing that keeps a call of the same tool from being the wanted one."""
     if wanted.arguments is None or how == "ignore":
         return None
     if isinstance(made.arguments, str) and not isinstance(wanted.arguments, str):

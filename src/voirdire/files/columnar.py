@@ -1,9 +1,12 @@
 """The rows of a Parquet or Arrow file."""
 
+import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from voirdire.errors import InputError
-from voirdire.row import Rows
+from voirdire.row import Row, Rows
 
 _BATCH_ROWS = 2048
 
@@ -31,8 +34,13 @@ def arrow_rows(path: Path) -> Rows:
                 file.seek(0)
                 batches = pa.ipc.open_stream(file)
             parts = (b.slice(at, _BATCH_ROWS) for b in batches for at in range(0, len(b), _BATCH_ROWS))
-            yield from enumerate(
-                (row for part in parts for row in part.to_pylist(maps_as_pydicts="lossy")), 1
-            )
-    except (pa.ArrowException, OSError) as error:
+            yield from enumerate((row for part in parts for row in _rows_of(part)), 1)
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path}: not a readable Arrow file ({error}).") from None
+
+
+def _rows_of(batch: Any) -> Iterator[Row]:
+    """A column of Arrow's JSON type gives its values, not their JSON text."""
+    packed = [one.name for one in batch.schema if getattr(one.type, "extension_name", "") == "arrow.json"]
+    for row in batch.to_pylist(maps_as_pydicts="lossy"):
+        yield row | {name: json.loads(row[name]) for name in packed if row[name] is not None}

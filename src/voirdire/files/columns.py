@@ -1,5 +1,6 @@
 """Which column of a samples file is which field."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 
@@ -14,6 +15,15 @@ FIELDS = ("sample_id", "task", "model", *TEXTS, "repetition", "error", "thinking
 MESSAGES = "messages"
 CONVERSATIONS = (MESSAGES, "conversation", "conversations")
 """The columns that are looked at for a conversation. One that holds anything else is a plain column."""
+SYSTEM_PROMPTS = ("system", "system_prompt", "system_message", "system_instruction")
+"""The columns that hold the system prompt of a conversation beside them."""
+TURN_REFERENCES = "turn_references"
+"""The column with a reference for each assistant turn."""
+OF_A_RUN = (
+    *("input_tokens", "output_tokens", "total_tokens", "cost", "latency", "latency_ms"),
+    *("tool_calls", "expected_tools", TURN_REFERENCES),
+)
+"""The columns beside the fields that mean something to a run, and that `columns` can find."""
 _OTHER_NAMES = {
     "id": "sample_id uid uuid",
     "task": "task_id aufgabe",
@@ -34,7 +44,10 @@ _OTHER_NAMES = {
 ALIASES = {field: names.split() for field, names in _OTHER_NAMES.items()}
 KNOWN_NAMES = frozenset(ALIASES).union(*ALIASES.values(), CONVERSATIONS)
 _FIELD_NAMED = {name: field for field, names in ALIASES.items() for name in names}
-_OF_A_RUN = ("criteria", "rubrics", "cost", "latency", "tokens", "tool_calls")
+SETTABLE = (*ALIASES, MESSAGES, "system", "criteria")
+"""The keys of `columns` that make no column of their own."""
+_TAKEN = {*KNOWN_NAMES, *SYSTEM_PROMPTS, *OF_A_RUN, "instructions", "criteria", "rubrics", "tokens"}
+_TAKEN -= {"expected_tools"}  # a user's own data of that name mean just that
 _LIKE_AN_ANSWER = re.compile(
     r"(model|llm|ai|assistant|generated|predicted|actual|final|raw|(gpt|claude|gemini|llama|qwen|mistral)\w*)_"
     r"(answer|response|reply|output|completion|generation|prediction)|generated(_text)?|reply"
@@ -49,12 +62,22 @@ def field_name(header: str) -> str:
 
 def is_taken(name: str) -> bool:
     """Whether a column of this name could be taken for a field, or for what a run reports."""
-    return name in KNOWN_NAMES or name in _OF_A_RUN or bool(_LIKE_AN_ANSWER.fullmatch(name))
+    return name in _TAKEN or bool(_LIKE_AN_ANSWER.fullmatch(name))
 
 
 def found_header(field: str) -> str:
     """The header of the cell that a path in `columns` found for this field."""
     return f"{field} (by its path)"
+
+
+def step(key: str) -> str:
+    """A column's name as JMESPath writes it."""
+    return key if key.isascii() and key.isidentifier() else json.dumps(key, ensure_ascii=False)
+
+
+def setting(field: str, path: str) -> str:
+    """The line of a config that finds the field at this path, for a message."""
+    return f"`columns: {{{field}: {json.dumps(path, ensure_ascii=False)}}}`"
 
 
 def match_columns(headers: Iterable[str], chosen: Mapping[str, str | None]) -> dict[str, str]:
@@ -71,6 +94,9 @@ def match_columns(headers: Iterable[str], chosen: Mapping[str, str | None]) -> d
         names = [field] if field in free else [name for name in ALIASES[field] if name in free]
         if len(names) > 1:
             cure = f"Choose with `columns: {{{field}: {names[0]}}}`"
+            if field == "question":
+                both = ", ".join(step(free[name]) for name in reversed(names))
+                cure += ", or show both with " + setting(field, f"join(' ', [{both}])")
             raise ValueError(f"{names[0]!r} and {names[1]!r} could both be the {field}. {cure}")
         if names:
             found[field] = free[names[0]]

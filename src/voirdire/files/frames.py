@@ -1,6 +1,7 @@
 """The rows of a table that is in memory: a data frame, a data set or a list of dicts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Iterable, Iterator, Mapping
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
 from voirdire import limits
@@ -15,10 +16,9 @@ def frame_rows(table: Any) -> Rows:
                 f"The given samples, row {number}: expected a dict with column names as its keys."
             )
         try:
-            yield number, _plain(row, limits.NESTING)
-        except RecursionError:
-            too_deep = f"nested deeper than the limit of {limits.NESTING}"
-            raise InputError(f"The given samples, row {number}: {too_deep}.") from None
+            yield number, plain(row)
+        except ValueError as problem:
+            raise InputError(f"The given samples, row {number}: {problem}.") from None
 
 
 def _records(table: Any) -> Iterable[Any]:
@@ -38,16 +38,24 @@ def _records(table: Any) -> Iterable[Any]:
     return table.with_format(None) if "datasets" in libraries else table  # type: ignore[no-any-return]
 
 
-def _plain(value: Any, levels: int) -> Any:
-    """Without NumPy's types, and with None for NaN."""
+def plain(value: Any, levels: int = limits.NESTING) -> Any:
+    """As JSON would have it: no NumPy types or SDK objects, and None for NaN. Raises ValueError."""
     if isinstance(value, str):
         return str(value)
     if levels < 0:
-        raise RecursionError
+        raise ValueError(f"nested deeper than the limit of {limits.NESTING}")
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, levels - 1) for key, item in value.items()}
+        return {str(key): plain(item, levels - 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, levels - 1) for item in value]
+        return [plain(item, levels - 1) for item in value]
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, Awaitable | Iterator | AsyncIterable):
+        raise ValueError(f"it holds an unfinished {type(value).__name__}. Await it, or read it to its end")
     if hasattr(value, "tolist"):
-        return _plain(value.tolist(), levels - 1)
+        return plain(value.tolist(), levels - 1)
+    if hasattr(value, "model_dump"):  # the messages of most SDKs are pydantic models
+        return plain(value.model_dump(), levels - 1)
+    if is_dataclass(value) and not isinstance(value, type):
+        return plain(asdict(value), levels - 1)
     return None if isinstance(value, float) and value != value else value

@@ -1,6 +1,7 @@
 """Judgments: the questions that each takes, and their outcomes as one row."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -56,7 +57,7 @@ def nothing_to_judge(sample: Sample, rule: Rule) -> Unrated | Skipped | None:
     for name in rule.answers:
         if getattr(sample, name) is None:
             return Unrated(NO_GENERATION, "the answer is missing")
-    if rule.needs and (lacking := rule.lacking(sample)):
+    if rule.needs and (lacking := rule.lacking(sample.for_turn(None) if rule.whole else sample)):
         return Skipped("not_applicable", f"the sample has no {lacking}")
     return None
 
@@ -70,6 +71,9 @@ def questions_of(cell: Cell, provider: Provider, cell_filter: CellFilter | None)
         return _NOT_ITS_CRITERION
     if outcome := nothing_to_judge(sample, rule):
         return outcome
+    if rule.whole:  # each turn may have a reference of its own to fill in
+        asked = UNITS[rule.unit].questions(sample.for_turn(None), rule, provider)
+        return [replace(question, rule=rule.about(question.sample)) for question in asked]
     return UNITS[rule.unit].questions(sample, rule.about(sample), provider)
 
 

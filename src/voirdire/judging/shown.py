@@ -8,6 +8,7 @@ from voirdire.samples.sample import Sample
 
 def shown_columns(sample: Sample, rule: Rule) -> Row:
     """All but the answers. In a conversation, the turns before the answer stand for the question."""
+    sample = sample.for_turn(None) if rule.whole else sample
     shown = {name: value for name in rule.show if (value := sample.get(name)) is not None}
     if sample.history is None:
         return shown

@@ -17,6 +17,7 @@ from voirdire.pipeline.shards import Shard, plan_shards
 from voirdire.results.paired.baseline import baseline
 from voirdire.samples.criteria import announce
 from voirdire.samples.extract import SampleTable
+from voirdire.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,11 @@ def read_inputs(run: Run) -> Inputs:
     tasks = set(samples.index["task"].unique())
     if unused := [task for task in rubric.tasks if task not in tasks]:
         log.warning(f"No sample belongs to these tasks of the rubric: {listed(unused)}.")
+    if "task" not in project.columns and (split := samples.split_questions()):
+        problem = f"The models got different contexts for {counted(split, 'question')}, so those are"
+        problem += " different tasks, and the models are not compared on them"
+        cure = "To go by the question, name its column twice: `columns: {task: question, question: question}`"
+        log.warning(f"{problem}. {cure}.")
     gold = orjson.dumps(collect_gold(project, catalog_in(samples, rubric.rules))).decode()
     run.pool.check_criteria()  # building the pool checks each judge's own entry
     if not (labels := project.out.work / f"labels-{digest(gold)}.json").exists():

@@ -1,16 +1,14 @@
 """Criteria that come with the data: texts, HealthBench's items, or the harmless part of our own form."""
 
-import ast
-import json
 import re
 from typing import Any
 
 from pydantic import ValidationError
 
 from voirdire import limits
-from voirdire.files.cells import list_in
 from voirdire.files.rows import column_name
 from voirdire.rubric.criterion import Criterion
+from voirdire.text.literals import decoded
 
 COLUMN_NAMES = ("criteria", "rubrics")
 STORED = "_criteria"
@@ -45,7 +43,10 @@ def items_in(cell: str) -> list[Any]:
     text = cell.strip()
     if not text.startswith(("[", "{")):
         return [text] if text else []
-    found = _decoded(text)
+    try:
+        found = decoded(text)
+    except ValueError:
+        found = None
     if isinstance(found, list):
         return found
     if not isinstance(found, dict):
@@ -56,17 +57,6 @@ def items_in(cell: str) -> list[Any]:
     if levels:
         return [{"ask": "Which description fits the answer?", "levels": [x for x in levels if x["means"]]}]
     return [found] if found else []
-
-
-def _decoded(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        pass
-    try:  # as pandas writes it
-        return list_in(text) or ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
 
 
 def is_short_form(item: Any) -> bool:

@@ -35,7 +35,7 @@ def load_rubric(project: Project) -> Rubric:
         if project.tasks.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl"):
             rubric.sources[f"tasks{project.tasks.suffix}"] = read_text(project.tasks, project.encoding)
     add_recorded(rubric, project.judges)
-    _check(rubric, project, path or project.tasks or project.path)
+    _check(rubric, project, path or project.tasks or project.origin)
     return rubric
 
 

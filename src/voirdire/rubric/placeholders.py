@@ -6,9 +6,9 @@ from typing import Any
 
 from voirdire.checks.base import Check
 from voirdire.checks.matches import Contains, Exact, Regex
-from voirdire.files.cells import list_in
 from voirdire.files.columns import field_name
 from voirdire.files.rows import cell_text, column_name
+from voirdire.text.literals import list_in
 
 AS_TEXT = "To mean the braces themselves, put them between {% raw %} and {% endraw %}"
 _MARK = re.compile(

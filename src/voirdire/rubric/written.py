@@ -56,7 +56,7 @@ def read_written(project: Project) -> Written:
     if isinstance(rubric, str):
         return _from_file(_find(rubric, project.path), encoding, [])
     text = json.dumps(rubric, indent=1, ensure_ascii=False, default=str)
-    return _joined(rubric, text, project.path, encoding, [])
+    return _joined(rubric, text, project.origin, encoding, [])
 
 
 def _find(name: str, beside: Path) -> Path:
@@ -84,7 +84,7 @@ def _joined(data: Any, text: str, path: Path, encoding: str | None, chain: list[
     if isinstance(extends, str):
         base = _from_file(_find(extends.strip(), path), encoding, chain)
         if isinstance(data.get("criteria"), list):
-            data = _changed(data, {"criteria": [_completed(entry, base) for entry in data["criteria"]]})
+            data = _changed(data, {"criteria": [_completed(entry, base, path) for entry in data["criteria"]]})
     own = validated(RubricFile, data, path)
     inherited = {criterion.id.casefold(): criterion for criterion in base.criteria}
     for name in own.without:
@@ -113,10 +113,14 @@ def _joined(data: Any, text: str, path: Path, encoding: str | None, chain: list[
     )
 
 
-def _completed(entry: Any, base: Written) -> Any:
+def _completed(entry: Any, base: Written, path: Path) -> Any:
     if not isinstance(entry, dict) or _WHOLE & entry.keys():
         return entry
-    return _changed(entry, base.entries.get(str(entry.get("id")).strip().casefold(), {}) | entry)
+    name = str(entry.get("id", "")).strip()
+    if name and name.casefold() not in base.entries:
+        problem = f"the criterion {name!r} is not inherited, and has no `ask`, `facts` or `check` of its own"
+        raise InputError(f"{path}: {problem}. {nearest(name, base.entries)}")
+    return _changed(entry, base.entries.get(name.casefold(), {}) | entry)
 
 
 def _changed(data: dict[str, Any], keys: dict[str, Any]) -> Section:

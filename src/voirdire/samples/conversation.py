@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from voirdire import limits
-from voirdire.files.columns import ANSWERS, CONVERSATIONS, MESSAGES
+from voirdire.files.columns import ANSWERS, CONVERSATIONS, MESSAGES, SYSTEM_PROMPTS
 from voirdire.files.rows import cell_text, column_name
 from voirdire.row import Row
-from voirdire.samples.messages import assistant_turn, may_hold_turns, turns_in
+from voirdire.samples.messages import assistant_turn, may_hold_turns, system_turns, turns_in
 from voirdire.text.transcript import ASSISTANT, USER, Turn, joined, under_heading, written
 
 _PAIR = ("answer_a", "answer_b")
@@ -31,6 +31,8 @@ class Conversation:
     """All that the user said before the answer. Without a task's id, it tells which samples share a task."""
     columns: list[str]
     """The other columns that hold the transcript."""
+    system: str | None = None
+    """The header of the system prompt, if that stood beside the messages."""
 
 
 def conversation_in(
@@ -41,7 +43,7 @@ def conversation_in(
     wanted: bool,
 ) -> Conversation | None:
     """`fields` and `others` give the row's headers. If one is `wanted`, a question and answer make one."""
-    has_column = MESSAGES in fields or not others.keys().isdisjoint(CONVERSATIONS)
+    has_column = MESSAGES in fields or "system" in fields or not others.keys().isdisjoint(CONVERSATIONS)
     if not (
         wanted or has_column or any(may_hold_turns(row[fields[n]]) for n in _MAY_HOLD_TURNS if n in fields)
     ):
@@ -50,9 +52,11 @@ def conversation_in(
     headers = {MESSAGES: fields[MESSAGES]} if MESSAGES in fields else headers
     headers |= {name: fields[name] for name in _MAY_HOLD_TURNS if name in fields}
     found = {} if chosen.get(MESSAGES, True) is None else _lists(row, headers, wanted or MESSAGES in fields)
-    if not found and not wanted:
-        return None
     sources = [name for name in CONVERSATIONS if name in found]
+    system, start = _system_prompt(row, fields, others if found and "system" not in chosen else {})
+    is_told = bool(found or start)
+    if not is_told and not wanted:
+        return None
     if any(found[name] != found[sources[0]] for name in sources):
         both = " and ".join(repr(headers[name]) for name in sources)
         raise ValueError(f"{both} could both be the conversation. Choose with `columns: {{messages: ...}}`")
@@ -76,20 +80,32 @@ def conversation_in(
                 raise ValueError(f"{both}. Choose with {cure}")
             turns = turns[:-1]
     if "answer_b" in replies:
-        conversation = _compared(turns, replies)
+        conversation = _compared(start, turns, replies)
     else:
         is_prompt = "answer" in replies or not sources
         unanswered = is_prompt and not replies.get("answer") and not (turns and turns[-1].role == ASSISTANT)
-        conversation = _answered(_continued(turns, replies.get("answer", [])), unanswered)
+        conversation = _answered(_begun(start, _continued(turns, replies.get("answer", []))), unanswered)
     if len(conversation.transcript) > limits.ROW_CHARACTERS:
         raise ValueError(f"longer than the limit of {limits.ROW_CHARACTERS:,} characters")
-    if question or not found:
+    if question or not is_told:
         conversation.texts.pop("question")
         conversation.asked = None
-    if not found:
+    if not is_told:
         conversation.texts, conversation.history, conversation.is_plain = {}, 0, True
     conversation.columns += sources
+    conversation.system = system
     return conversation
+
+
+def _system_prompt(
+    row: Row, fields: Mapping[str, str], others: Mapping[str, str]
+) -> tuple[str | None, list[Turn]]:
+    """Its header and its turn. Beside `input`, the Responses API calls it `instructions`."""
+    names = (*SYSTEM_PROMPTS, "instructions") if fields.get("question") == "input" else SYSTEM_PROMPTS
+    for header in filter(None, [fields.get("system"), *map(others.get, names)]):
+        if turns := system_turns(row[header]):
+            return header, turns
+    return None, []
 
 
 def _lists(row: Row, headers: Mapping[str, str], needed: bool) -> dict[str, list[Turn]]:
@@ -138,6 +154,11 @@ def _continued(turns: list[Turn], more: list[Turn]) -> list[Turn]:
     return turns if not more or _repeats(turns, more) else turns + more
 
 
+def _begun(start: list[Turn], turns: list[Turn]) -> list[Turn]:
+    """With the system prompt first, unless the turns have it already."""
+    return turns if list(map(_said, start)) == list(map(_said, turns[: len(start)])) else start + turns
+
+
 def _contradicts(turns: list[Turn], reply: list[Turn], in_a_pair: bool) -> bool:
     """Whether the conversation ends in an answer of its own, beside the one in `reply`."""
     if not (turns and turns[-1].role == ASSISTANT and not turns[-1].calls):
@@ -158,11 +179,15 @@ def _answered(turns: list[Turn], unanswered: bool) -> Conversation:
     return conversation
 
 
-def _compared(turns: list[Turn], replies: Mapping[str, list[Turn]]) -> Conversation:
+def _compared(start: list[Turn], turns: list[Turn], replies: Mapping[str, list[Turn]]) -> Conversation:
     """Each answer is what its conversation has after the turns that the two share."""
-    sides = {name: _continued(turns, replies[name]) for name in _PAIR if replies.get(name)}
+    sides = {name: _begun(start, _continued(turns, replies[name])) for name in _PAIR if replies.get(name)}
     alike = zip(*(side[:-1] for side in sides.values()), strict=False)
-    shared = [both[0] for both in takewhile(lambda both: both[0] == both[-1], alike)] if sides else turns
+    shared = (
+        [both[0] for both in takewhile(lambda both: both[0] == both[-1], alike)]
+        if sides
+        else _begun(start, turns)
+    )
     texts = written(shared)
     conversation = _before(shared, texts, joined(texts))
     conversation.texts |= dict.fromkeys(_PAIR)

@@ -66,6 +66,17 @@ class SampleTable:
         """Those with these ids, or else the first `n` answers and the first `n` battles of each pairing."""
         return self.with_ids(ids or self.index.group_by("pairing").head(n)["sample_id"].to_list())
 
+    def split_questions(self) -> int:
+        """The questions that are different tasks only because each model got another context for them."""
+        derived = (
+            self._scan().filter(pl.col("task").str.starts_with("task-")).drop_nulls(["question", "context"])
+        )
+        by_model = derived.group_by(pl.col("question").hash(), "model").agg(
+            tasks=pl.n_unique("task"), task=pl.first("task")
+        )
+        split = by_model.group_by("question").agg(split=(pl.max("tasks") == 1) & (pl.n_unique("task") > 1))
+        return int(split.select(pl.sum("split")).collect().item())
+
     def carried_criteria(self) -> list[tuple[str, str]]:
         """Each task whose samples brought criteria, with those as they were written."""
         if STORED not in self._scan().collect_schema():

@@ -1,6 +1,5 @@
 """JMESPath in `columns`, and the paths that lead to a row's texts."""
 
-import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -10,8 +9,10 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions, signature
 
-from voirdire.files.cells import cell_text, list_in
+from voirdire.files.cells import cell_text
+from voirdire.files.columns import step
 from voirdire.row import Row
+from voirdire.text.literals import list_in
 
 _MOST_PATHS, _MOST_VISITS = 6, 2000
 
@@ -55,6 +56,18 @@ def _names_in(node: Any) -> Iterator[str]:
         yield from _names_in(child)
 
 
+def why_no_path(name: str) -> str:
+    """A hint for a text that was meant as a path and is none."""
+    try:
+        ColumnPath(name)
+    except ValueError:
+        if "." in name or "[" in name:
+            return (
+                ' Nor is it JMESPath, where a key with a hyphen or a space goes in quotes: meta."model-name".'
+            )
+    return ""
+
+
 def text_paths(row: Row) -> list[str]:
     """The paths to the longest texts inside the row's objects and lists."""
     return _longest((step(key), value) for key, value in row.items() if isinstance(value, dict | list))
@@ -71,11 +84,6 @@ def _longest(values: Iterable[tuple[str, Any]]) -> list[str]:
         islice(_texts(values), _MOST_VISITS), key=lambda found: (" " not in found[0], -len(found[0]))
     )
     return [path for _, path in texts if not path.endswith((".role", ".type"))][:_MOST_PATHS]
-
-
-def step(key: str) -> str:
-    """A column's name as JMESPath writes it."""
-    return key if key.isascii() and key.isidentifier() else json.dumps(key, ensure_ascii=False)
 
 
 def _texts(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str]]:

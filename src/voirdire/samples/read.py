@@ -1,6 +1,7 @@
 """Turning the rows of users' files into samples."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
@@ -14,14 +15,17 @@ from voirdire.files.columns import (
     FIELDS,
     MESSAGES,
     MODELS,
+    SETTABLE,
     SOURCES,
     TEXTS,
     found_header,
     is_contested,
     match_columns,
     rival_columns,
+    step,
 )
 from voirdire.files.compressed import unpacked_name
+from voirdire.files.frames import plain
 from voirdire.files.rows import holds_only_text
 from voirdire.row import Row
 from voirdire.rubric.carried import STORED
@@ -29,7 +33,7 @@ from voirdire.rubric.rubric import Rubric
 from voirdire.samples.battles import MADE_COLUMNS, given_battle, refuse_too_many_models
 from voirdire.samples.conversation import conversation_in
 from voirdire.samples.criteria import CriteriaColumn
-from voirdire.samples.paths import step, text_paths
+from voirdire.samples.paths import text_paths, why_no_path
 from voirdire.samples.read_as import description, read_as
 from voirdire.samples.records import Records
 from voirdire.samples.sample import PAIRING, UNNAMED, Sample
@@ -41,6 +45,7 @@ _Layout = tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]
 """The headers of the fields, those of the other columns, and the rivals for a text."""
 
 _NO_ERROR = {"", *"false falsch 0 0.0 no nein none null nan na n/a ok - {} []".split()}  # noqa: SIM905
+_RETRIEVED = re.compile(r"retriev|^contexts$")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert"}
 
 
@@ -75,7 +80,7 @@ class SampleReader:
     def rows(self) -> Iterator[Row]:
         """As they go into the Parquet file, with the bookkeeping columns."""
         for source in self._records.logs:
-            row: Row = {}
+            example: Row = {}
             self._found, all_failed = set(), True
             if self.rubric.opponents:  # to be compared, answers need a name
                 self._unnamed = UNNAMED if isinstance(source, Table) else unpacked_name(source).stem
@@ -87,10 +92,11 @@ class SampleReader:
                     self._register(sample["sample_id"], source, line)
                 except ValueError as problem:
                     raise InputError(f"{place(source, line)}: {problem}.") from None
+                example = example if row.keys() <= example.keys() else {**example, **row}
                 all_failed = all_failed and bool(sample["error"])
                 self._held.update(filter(sample.get, SOURCES))
                 yield sample
-            self._check_columns(source, row, all_failed)
+            self._check_columns(source, example, all_failed)
         self.rubric.check_columns(self._held | self.other_columns.keys())
 
     def some(self, n: int, ids: Collection[str] = ()) -> list[Sample]:
@@ -110,7 +116,7 @@ class SampleReader:
     def one(self, row: Row) -> Sample:
         """The sample that a single row makes."""
         try:
-            sample = self._stored_row(row)
+            sample = self._stored_row(plain(row))
         except ValueError as problem:
             raise InputError(f"The answer cannot be judged: {problem}.") from None
         if self._found.isdisjoint(ANSWERS) and not any(map(sample.get, ANSWERS)):
@@ -131,6 +137,7 @@ class SampleReader:
         return line if "question" in self._held else f"{line} No question was found."
 
     def _check_columns(self, source: Source, row: Row, all_failed: bool) -> None:
+        """`row` has a cell for each column of the source."""
         if not row:
             raise InputError(f"{source}: holds no samples.")
         has = f"It has: {listed(row, 20)}."
@@ -138,7 +145,9 @@ class SampleReader:
             has += f" Its longest inner texts are at: {', '.join(paths)}."
         for field, name in self.columns.items():
             if name and field not in self._found:
-                raise InputError(f"{source}: no column {name!r}, which `columns` names. {has}")
+                raise InputError(
+                    f"{source}: no column {name!r}, which `columns` names.{why_no_path(name)} {has}"
+                )
         if self._found.isdisjoint(ANSWERS) and not all_failed:
             raise InputError(f"{source}: no answer column. {has} Name it: `columns: {{answer: ...}}`.")
 
@@ -151,6 +160,7 @@ class SampleReader:
                 f"{name}_" if name in FIELDS or not name.strip("_") else name: header
                 for name, header in names.items()
             }
+            others |= {column_name(name): header for name, header in fields.items() if name not in SETTABLE}
             for name in others:
                 self.other_columns.setdefault(name, set())
             if len(self.other_columns) > limits.COLUMNS:
@@ -182,6 +192,7 @@ class SampleReader:
             given |= talk.texts
             self._found.update(talk.texts)
             self._headers.update((MESSAGES, others[name]) for name in talk.columns[1:] if name in others)
+            self._headers.update({"system": talk.system} if talk.system else {})
         error = cell_name(given.get("error"))
         error = "" if error.lower() in _NO_ERROR else error
         self._open_answers(given, fields, failed=bool(error))
@@ -215,7 +226,10 @@ class SampleReader:
         except TypeError:
             raise ValueError("holds half of a Unicode surrogate pair, which is no text") from None
         sample["sample_id"] = self._id(given, sample, task)
-        shared = sample["context"] or (talk and talk.asked) or sample["question"]
+        asked = (talk and talk.asked) or sample["question"]
+        # What was retrieved for a question differs from one model to the next.
+        retrieved = asked and _is_retrieved(self.columns.get("context") or fields.get("context", ""))
+        shared = asked if retrieved else sample["context"] or asked
         sample["_prefix"] = digest(shared or task or sample["_content"])[:12]
         sample["task"] = task or (f"task-{sample['_prefix']}" if shared else sample["sample_id"])
         if criteria := self._criteria.cell(given, sample):
@@ -282,6 +296,11 @@ class SampleReader:
         if "answer" not in fields and "answer_b" in fields:
             for rule in (rule for rule in rules if not rule.pairwise):
                 raise ValueError(f"has two answers, but the criterion {rule.criterion!r} is not pairwise")
+
+
+def _is_retrieved(context: str) -> bool:
+    """Whether a context's header or path says that a retriever found it. `contexts` is Ragas's older name."""
+    return bool(_RETRIEVED.search(column_name(context)))
 
 
 def _packed(row: Row, fields: Mapping[str, str], sample: Row) -> str:

@@ -32,7 +32,11 @@ def description(
     named = {"conversation" if field == MESSAGES else field: header for field, header in headers.items()}
     if known:
         found = {"answer", *named}
-        named = {field: header for field, header in named.items() if known.is_flat or field in SOURCES}
+        named = {
+            field: header
+            for field, header in named.items()
+            if known.plain_with or field in (*SOURCES, "system")
+        }
         named |= {field: origin for field, origin in known.origins.items() if field in found} | dict(notes)
     named |= {"conversation" if field == MESSAGES else field: name for field, name in chosen.items() if name}
     if named.keys().isdisjoint(ANSWERS) and (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from voirdire.errors import InputError
 from voirdire.files.cells import column_name
-from voirdire.files.columns import ANSWERS, KNOWN_NAMES, MESSAGES, found_header
+from voirdire.files.columns import KNOWN_NAMES, found_header
 from voirdire.files.rows import read_rows
 from voirdire.row import Row
 from voirdire.samples.formats import format_of
@@ -57,8 +57,7 @@ class Records:
 
     def _format(self, log: Log) -> Format | None:
         known = format_of(log.first())
-        names_the_answer = not self._named.keys().isdisjoint((*ANSWERS, MESSAGES))
-        return None if known and known.is_flat and names_the_answer else known
+        return known if known and self._named.keys().isdisjoint(known.plain_with) else None
 
     def _found(self, record: Row, row: Row) -> Row:
         """A header comes before a path, and the tool's own record before what was made from it."""

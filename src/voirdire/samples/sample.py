@@ -1,12 +1,14 @@
 """The record of one sample, and the columns that a row of samples has beside it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from voirdire.files.columns import FIELDS, MESSAGES
+from voirdire.files.cells import cell_text
+from voirdire.files.columns import FIELDS, MESSAGES, TURN_REFERENCES
 from voirdire.row import Row
+from voirdire.text.literals import list_in
 
 RECORD_COLUMNS = (*FIELDS, "_content", "_history")
 """The columns behind a Sample's attributes, in their order."""
@@ -66,6 +68,18 @@ class Sample(Mapping[str, Any]):
         others = {name: value for name, value in row.items() if name not in _NOT_THE_USERS}
         values: tuple[Any, ...] = (*_record_of(row), row.get("_history"), others)
         return cls(*values)
+
+    def for_turn(self, number: int | None) -> "Sample":
+        """With the reference of that assistant turn, or with None those of all, if each has its own."""
+        if not (listed := list_in(str(self.other_columns.get(TURN_REFERENCES)))):
+            return self
+        own = {n: text for n, text in enumerate(map(cell_text, listed), 1) if text and text.strip()}
+        if number is None:
+            return replace(
+                self, reference="\n\n".join(f"For turn {n}: {text}" for n, text in own.items()) or None
+            )
+        others = {**self.other_columns, TURN_REFERENCES: None}
+        return replace(self, reference=own.get(number), other_columns=others)
 
     def as_dict(self) -> Row:
         """Its fields and other columns, by name."""

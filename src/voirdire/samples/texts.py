@@ -1,18 +1,34 @@
 """From cells to a sample's texts."""
 
-import json
 import unicodedata
+from datetime import date, time, timedelta
+from numbers import Number
+from types import NoneType
 from typing import Any
+from uuid import UUID
 
-from voirdire.files.cells import cell_text, list_in
-from voirdire.files.columns import ANSWERS
+from voirdire.files.cells import cell_text
+from voirdire.files.columns import ANSWERS, setting
 from voirdire.samples.paths import paths_within
+from voirdire.text.literals import list_in
+
+_HAS_A_TEXT = (str, Number, list, dict, date, time, timedelta, UUID, NoneType)
+
+
+def _written(field: str, cell: Any) -> str | None:
+    """Python's `repr` of an object is never judged."""
+    if isinstance(cell, bytes):
+        return cell.decode()
+    if not isinstance(cell, _HAS_A_TEXT):
+        raise ValueError(f"the {field} is an object of the type {type(cell).__name__}. Give its text")
+    return cell_text(cell)
 
 
 def text_of(field: str, cell: Any) -> str | None:
+    """Raises ValueError."""
     if field == "context" and isinstance(cell, list):
-        cell = "\n\n".join(cell_text(part) or "" for part in cell)
-    text = cell_text(cell)
+        cell = "\n\n".join(_written(field, part) or "" for part in cell)
+    text = _written(field, cell)
     if text is None or (field not in ANSWERS and not text.strip()):
         return None
     return unicodedata.normalize("NFC", text)
@@ -27,19 +43,13 @@ def passages_in(cell: Any) -> Any:
 
 def only_text(field: str, path: str, cell: dict[str, Any] | list[Any]) -> str | None:
     """The text of an answer that is a list of one. Raises ValueError for any other list or object."""
-    cure = f"To judge it as JSON, set {_setting(field, f'to_string({path})')}"
+    cure = f"To judge it as JSON, set {setting(field, f'to_string({path})')}"
     if isinstance(cell, list) and all(isinstance(item, str) for item in cell):
         if len(cell) <= 1:
             return next(iter(cell), None)
-        joined = _setting(field, f"join(' ', {path})")
+        joined = setting(field, f"join(' ', {path})")
         cure = f"To join its texts, set {joined}. {cure}"
     if paths := paths_within(path, cell):
-        cure = (
-            f"Its longest texts are at: {', '.join(paths)}. Choose with {_setting(field, paths[0])}. {cure}"
-        )
+        cure = f"Its longest texts are at: {', '.join(paths)}. Choose with {setting(field, paths[0])}. {cure}"
     kind = "a list" if isinstance(cell, list) else "an object"
     raise ValueError(f"the {field} is {kind} that no reader knows. {cure}")
-
-
-def _setting(field: str, path: str) -> str:
-    return f"`columns: {{{field}: {json.dumps(path, ensure_ascii=False)}}}`"

@@ -6,10 +6,18 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from voirdire.errors import InputError, nearest
-from voirdire.files.columns import ALIASES, MESSAGES
+from voirdire.files.columns import OF_A_RUN, SETTABLE
 from voirdire.files.encoding import known_encoding
 from voirdire.files.models import Location, Many, Number, Strict, Text, validated
 from voirdire.files.yaml import read_yaml
@@ -22,6 +30,7 @@ from voirdire.settings.service import Runner, Schedule
 from voirdire.store.output import Output
 
 CONFIG_NAME = "voirdire.yaml"
+_NO_FILE = Path("(the given settings)")
 
 
 def _short_for(key: str) -> BeforeValidator:
@@ -47,12 +56,12 @@ class GoldFile(Strict):
 
 class Project(Strict):
     samples: Sources
-    columns: dict[str, Text | None] = {}
     encoding: Annotated[Text, AfterValidator(known_encoding)] | None = None
     rubric: RubricSetting = None
     tasks: Location | None = None
     prompts: Location | None = None
     judges: dict[Text, AnyJudge] = {}
+    columns: dict[str, Text | None] = {}
     gold: Annotated[GoldFile, _short_for("path")] | None = None
     reference: Text | None = None
     families: dict[str, Text] = {}
@@ -75,10 +84,13 @@ class Project(Strict):
 
     @field_validator("columns")
     @classmethod
-    def _known_fields(cls, columns: dict[str, str | None]) -> dict[str, str | None]:
-        known = [*ALIASES, MESSAGES, "criteria"]
+    def _known_fields(cls, columns: dict[str, str | None], info: ValidationInfo) -> dict[str, str | None]:
+        known = [*SETTABLE, *OF_A_RUN]
+        for column, _ in (judge.recorded_in() for judge in info.data.get("judges", {}).values()):
+            known += column.values() if isinstance(column, dict) else filter(None, [column])
         for name in columns.keys() - known:
-            raise ValueError(f"unknown key {name!r}. {nearest(name, known)}")
+            cure = "For a column of your own, use a `query`"
+            raise ValueError(f"unknown key {name!r}. {nearest(name, known)} {cure}")
         return columns
 
     @model_validator(mode="after")
@@ -99,6 +111,11 @@ class Project(Strict):
     def path(self) -> Path:
         """The config file. For a project given by flags, it need not exist."""
         return self._path
+
+    @property
+    def origin(self) -> Path:
+        """`path` for messages, which name no folder where there is no file."""
+        return _NO_FILE if self._path.name == _NO_FILE.name else self._path
 
     @property
     def out(self) -> Output:
@@ -165,7 +182,7 @@ def load_project(path: str | Path = CONFIG_NAME) -> Project:
 
 def project_from(data: Any, path: Path | None) -> Project:
     """Without a file, paths are relative to the working directory."""
-    path = path or Path("(the given settings)")
+    path = path or _NO_FILE
     project = validated(Project, data, path)
     project._path = path.absolute()
     if project.local_only:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from voirdire.errors import InputError, nearest
+from voirdire.files.cells import cell_name
 from voirdire.files.columns import MESSAGES, SOURCES, field_name
 from voirdire.files.yaml import read_yaml
 from voirdire.rubric.load import load_rubric
@@ -44,7 +45,7 @@ def request_of(
         raise InputError("Give either `ask` or `rubric`, not both.")
     settings, path = _settings(config)
     if ask is not None:  # a plain question may be about an absence, which cannot be quoted
-        shown = ["reference"] if columns.get("reference") else []
+        shown = [name for name in columns if field_name(name) == "reference" and cell_name(columns[name])]
         settings |= {"rubric": [{"id": "ask", "ask": ask, "evidence": "never", "show": shown}], "tasks": None}
     elif rubric is not None:
         is_file = isinstance(rubric, str | Path) and Path(rubric).is_file()

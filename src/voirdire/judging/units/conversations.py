@@ -25,7 +25,8 @@ class Turns(Conversations):
 
     def questions(self, sample: Sample, rule: Rule, provider: Provider) -> list[Question]:
         turns = assistant_turns(sample.transcript) if provider.splits(rule) else ()
-        questions = [Question(sample, rule, turn) for turn in turns]
+        questions = [Question(sample.for_turn(n), rule, turn) for n, turn in enumerate(turns, 1)]
+        questions = [question for question in questions if not rule.lacking(question.sample)]
         if rule.check or rule.grounding:  # these read words, and a turn may have only calls
             questions = [question for question in questions if question.claim]
         return questions or [Question(sample, rule)]

@@ -31,6 +31,7 @@ _FORMATS = (
     spans.SPANS,
     training.PREFERENCES,
     training.SHAREGPT,
+    training.ALPACA,
 )
 
 

@@ -46,11 +46,12 @@ def _only_model(log: Log) -> Callable[[], str | None]:
 
 def _row(record: Row, only_model: Callable[[], str | None]) -> Row:
     body = _body(record)
-    names = "input_tokens", "prompt_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    names = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
     found = stated(
         task=record["custom_id"],
         model=record.get("model") or dig(body, "model") or only_model(),
-        input_tokens=total(*(dig(body, "usage", name) for name in names)),
+        input_tokens=dig(body, "usage", "prompt_tokens")
+        or total(*(dig(body, "usage", name) for name in names)),
         output_tokens=total(dig(body, "usage", "output_tokens"), dig(body, "usage", "completion_tokens")),
     )
     return found | stated(**without(record, "response", "result", "error", "custom_id", "model"))

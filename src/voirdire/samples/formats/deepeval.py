@@ -3,7 +3,17 @@
 from voirdire.digest import digest
 from voirdire.files.cells import cell_name, column_name
 from voirdire.row import Row
-from voirdire.samples.formats.format import Format, Log, Mapped, dig, stated, users_columns, without
+from voirdire.samples.formats.format import (
+    ANY_ANSWER,
+    Format,
+    Log,
+    Mapped,
+    dig,
+    stated,
+    users_columns,
+    without,
+)
+from voirdire.text.tool_calls import first_of
 
 _CASES = ("testCases", "conversationalTestCases")
 _KEPT = ("name", "success", "tools_called", "expected_tools", "input_token_count", "output_token_count")
@@ -22,14 +32,42 @@ def _run_rows(log: Log) -> Mapped:
         model = settings.get("model") or run.get("model")
         if not model and log.path and len(log.beside) > 1:
             model, log.notes["model"] = log.path.stem, "the file's name"
-        for case in (case for name in _CASES for case in run.get(name) or ()):
-            yield case, _case(case) | stated(model=model)
+        cases = [case for name in _CASES for case in run.get(name) or ()]
+        inverse = _lower_is_better([metric for case in cases for metric in _metrics(case)])
+        log.notes |= {f"the direction of score_{name}": "its threshold (lower is better)" for name in inverse}
+        for case in cases:
+            yield (
+                case,
+                _case(case) | stated(model=model) | {f"lower_is_better_{name}": True for name in inverse},
+            )
+
+
+def _metrics(case: Row) -> list[tuple[str, Row]]:
+    found = first_of(case, ("metricsData", "metrics_data", "metricsMetadata", "metrics_metadata")) or ()
+    return [(column_name(metric.get("name") or metric["metric"]), metric) for metric in found]
+
+
+def _lower_is_better(metrics: list[tuple[str, Row]]) -> list[str]:
+    """The names of those that pass below their threshold, or fail above it. In strict mode that is 0."""
+    told: dict[str, bool] = {}
+    for name, metric in metrics:
+        score, threshold, success = (metric.get(key) for key in ("score", "threshold", "success"))
+        if score is None or threshold is None or success is None or metric.get("error"):
+            continue
+        if score == threshold:
+            told.setdefault(name, threshold == 0)
+        else:
+            told[name] = (score < threshold) == success
+    return [name for name, lower in told.items() if lower]
 
 
 def _case(given: Row) -> Row:
     case = {column_name(key): value for key, value in given.items()}
-    metrics = case.get("metrics_data") or case.get("metrics_metadata") or ()
-    scores = {f"score_{metric.get('name') or metric['metric']}": metric.get("score") for metric in metrics}
+    scores = {
+        f"{kind}_{name}": None if metric.get("error") else metric.get(kind)
+        for name, metric in _metrics(given)
+        for kind in ("score", "success")
+    }
     row = users_columns((case.get("additional_metadata") or case.get("metadata") or {}) | scores, "metadata")
     row |= {name: case[name] for name in _KEPT if name in case}
     row |= stated(
@@ -40,7 +78,13 @@ def _case(given: Row) -> Row:
     if turns := case.get("turns") or case.get("test_cases"):
         messages = [message for turn in turns for message in _messages(turn)]
         passages = [passage for turn in turns for passage in turn.get("retrievalContext") or ()]
-        return row | {"messages": messages, "context": list(dict.fromkeys(passages)) or case.get("context")}
+        return (
+            row
+            | {
+                "messages": messages,
+            }
+            | _contexts(case | {"retrieval_context": list(dict.fromkeys(passages))})
+        )
     task = f"task-{digest(case.get('input'))[:12]}"
     return (
         row
@@ -66,14 +110,14 @@ def _contexts(case: Row) -> Row:
     """`retrieval_context` is what the model was shown, and `context` what it should have been."""
     if cell_name(case.get("retrieval_context")) in ("", "[]"):
         return stated(context=case.get("context"))
-    return {"context": case["retrieval_context"], "ideal_context": case.get("context")}
+    return {"retrieved_contexts": case["retrieval_context"], "ideal_context": case.get("context")}
 
 
 def _data_set_rows(log: Log) -> Mapped:
     for record in log:
         yield (
             record,
-            without(record, "retrieval_context", "token_cost")
+            without(record, "retrieval_context", "context", "token_cost")
             | _contexts(record)
             | stated(cost=record.get("token_cost")),
         )
@@ -96,5 +140,5 @@ DATA_SET = Format(
     lambda record: {"input", "actual_output", "retrieval_context"} <= record.keys(),
     _data_set_rows,
     {"context": "retrieval_context or else context"},
-    is_flat=True,
+    plain_with=ANY_ANSWER,
 )

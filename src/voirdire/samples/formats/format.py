@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from voirdire.files.cells import column_name
-from voirdire.files.columns import field_name, is_taken
+from voirdire.files.columns import ANSWERS, MESSAGES, field_name, is_taken
 from voirdire.row import Row, Rows
 from voirdire.samples.messages import turns_in
 
+ANY_ANSWER = (*ANSWERS, MESSAGES)
 Mapped = Iterator[tuple[Row, Row]]
 """For each sample: the tool's own record, into which `columns` can reach, and the row made from it."""
 
@@ -57,8 +58,8 @@ class Format:
     rows: Callable[[Log], Mapped]
     origins: dict[str, str]
     """Where each field comes from, for the line that tells the user."""
-    is_flat: bool = False
-    """Whether it is a plain table to someone who names the answer in `columns`."""
+    plain_with: tuple[str, ...] = ()
+    """If its records are flat: the fields that, once `columns` names one, make it a plain table."""
 
 
 def dig(value: Any, *steps: str | int) -> Any:

@@ -64,7 +64,7 @@ def _conversation(sample: Row) -> Row:
     output = dig(sample, "output", "choices", 0, "message")
     output = output and _resolved({"role": ASSISTANT} | output, attachments)
     completion = _resolved(dig(sample, "output", "completion"), attachments)
-    if completion and completion.strip() != _last_words([output] if output else []):
+    if completion and "".join(completion.split()) != _last_words([output] if output else []):
         output = {"role": ASSISTANT, "content": completion}
     if output and _last_words([output]) not in ("", _last_words(messages)):
         messages.append(output)
@@ -74,9 +74,10 @@ def _conversation(sample: Row) -> Row:
 
 
 def _last_words(messages: list[Row]) -> str:
+    """Without white space, since Inspect joins blocks with a line break."""
     said = [message for message in messages if message["role"] == ASSISTANT]
     turns = turns_in(said[-1:], sure=True) or []
-    return "\n".join(turn.text for turn in turns if turn.role == ASSISTANT and turn.text).strip()
+    return "".join(word for turn in turns if turn.role == ASSISTANT for word in (turn.text or "").split())
 
 
 def _with_failure(message: Row) -> Row:

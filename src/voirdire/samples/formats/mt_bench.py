@@ -46,6 +46,7 @@ def _rows(log: Log) -> Mapped:
                 model=record.get("model_id") or record.get("model"),
                 repetition=number if len(record["choices"]) > 1 else None,
                 reference=dig(question, "reference", len(answers) - 1),
+                turn_references=question.get("reference") if len(answers) > 1 else None,
                 error=failed and f"a turn is {failed}",
             )
             turns = {"turns": messages}

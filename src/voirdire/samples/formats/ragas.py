@@ -2,7 +2,7 @@
 
 from voirdire.files.columns import field_name
 from voirdire.row import Row
-from voirdire.samples.formats.format import Format, Log, Mapped, without
+from voirdire.samples.formats.format import ANY_ANSWER, Format, Log, Mapped, without
 
 
 def _fits(record: Row) -> bool:
@@ -14,4 +14,4 @@ def _rows(log: Log) -> Mapped:
         yield record, without(record, "ground_truths") | {"reference": record.get("ground_truths") or None}
 
 
-DATA_SET = Format("a Ragas data set", _fits, _rows, {"reference": "ground_truths"}, is_flat=True)
+DATA_SET = Format("a Ragas data set", _fits, _rows, {"reference": "ground_truths"}, plain_with=ANY_ANSWER)

@@ -15,7 +15,7 @@ from voirdire.rubric.recorded import OVERALL
 from voirdire.rubric.rubric import Rubric
 from voirdire.rubric.rule import Rule
 from voirdire.rubric.scale import OTHER, Scale
-from voirdire.text.labels import number
+from voirdire.text.labels import number, truth
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +63,17 @@ class _Lookup(ABC):
     @abstractmethod
     def _look_up(self, question: Question) -> Outcome: ...
 
-    def _read(self, written: str, question: Question, where: str, reasoning: str | None = None) -> Outcome:
+    def _read(
+        self,
+        written: str,
+        question: Question,
+        where: str,
+        reasoning: str | None = None,
+        span: tuple[float, float] = (0, 1),
+    ) -> Outcome:
+        """`span` is the worst score and the best, unless the judge has a `range`."""
         if self.scores_whole_answers and (given := number(written)) is not None:
-            worst, best = self._range or (0, 1)
+            worst, best = self._range or span
             if not 0 <= (share := (given - worst) / (best - worst)) <= 1:
                 detail = f"{where} is outside {worst:g} to {best:g}. Give the judge its `range`"
                 return Unrated("out_of_range", detail, written)
@@ -95,7 +103,19 @@ class InColumns(_Lookup):
         written = cell_name(question.sample.get(column))
         if is_empty(written) and not level_of(written, question.rule.scale):
             return Unrated("not_recorded", f"the column {column} has no value")
-        return self._read(written, question, f"the column {column}")
+        # As DeepEval has them, `score_X` may come with its direction and with the verdict by its threshold.
+        inverse, passed = (
+            truth(cell_name(question.sample.get(beside + column.removeprefix("score"))))
+            if column.startswith("score_")
+            else None
+            for beside in ("lower_is_better", "success")
+        )
+        outcome = self._read(
+            written, question, f"the column {column}", span=(1, 0) if inverse == "true" else (0, 1)
+        )
+        if passed and self.scores_whole_answers and isinstance(outcome, Rated) and outcome.score is not None:
+            outcome.value = passed
+        return outcome
 
 
 class Recorded(_Lookup):
