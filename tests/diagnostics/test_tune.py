@@ -5,6 +5,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 import voirdire
@@ -140,6 +141,15 @@ def test_suggestions_come_from_dev_errors_and_leave_the_rubric_alone(tuned):
     assert (tuned.folder / "rubric.yaml").read_bytes() == rubric
     rows = voirdire.tune(tuned.config, files[0]).filter(variant="rubric-both")
     assert rows.select("n", "kappa").rows() == [(len(tuned.dev) - 4, 1), (len(tuned.test), 1)]
+    assert rows["note"][0] == "Left out, since the answers are its examples: 4 labels."
+
+
+def test_a_judge_that_judges_nothing_and_a_new_id_set_no_label_aside(tuned):
+    config = yaml.safe_load(tuned.config.read_text())
+    config["judges"]["writer"] = tuned.server.judge(sample=0, panel=False, prompt="Mine: {{ answer }}")
+    config["rubric"] = {"criteria": [RULE | {"id": "fine"}]}
+    _, results = score(variant(tuned.folder, "with-writer", **config))
+    assert results.cells("SELECT count(*), count(set_aside) FROM gold")[1] == [(N, 0)]
 
 
 def test_dev_labels_are_set_aside_once_the_rule_has_changed(tuned):
@@ -152,6 +162,56 @@ def test_dev_labels_are_set_aside_once_the_rule_has_changed(tuned):
     assert results.rows("FROM corrected WHERE model = 'all'")[0]["labels"] == len(tuned.test)
     (note,) = results.rows("FROM conclusions WHERE kind = 'set_aside'")
     assert f"{len(tuned.test)} held-out labels" in note["text"] and "points too high" in note["text"]
+
+
+def test_labels_stay_set_aside_under_a_new_id_and_after_the_next_tune(tmp_path, mock):
+    voirdire.tune(config := labelled(tmp_path, mock, ROWS[:8]))
+    reworded(tmp_path, "rubric", id="fine", ask="Is it right, and not careless?")
+    command("gold", "keep", "fine", "--from", "ok", "-c", config)
+    voirdire.tune(config)
+    assert score(config)[1].cells("SELECT count(*), count(set_aside) FROM gold WHERE kept")[1] == [(8, 4)]
+
+
+def test_a_tie_counts_as_a_half_so_mending_it_gains_and_dropping_a_judge_does_not(tmp_path, mock):
+    """Each judge errs on other answers, so the two are tied on two thirds."""
+    config = yaml.safe_load(labelled(tmp_path, mock, ROWS[:48]).read_text())
+    judges = {f"j{n}": mock.judge(model=f"m{n}", family=f"f{n}") for n in (0, 1, 3)}
+
+    def verdict(call):
+        n = int(re.search(r"#s(\d+)#", call.text)[1])
+        return call.verdict(is_good(n) != (call.body["model"] == f"m{n % 3}"))
+
+    mock.reply = verdict
+    path = variant(tmp_path, "two", **config | {"judges": {name: judges[name] for name in ("j0", "j1")}})
+    new = variant(tmp_path, "new", judges={"alone": judges["j0"], "sound": judges["j3"] | {"panel": False}})
+    said = command("tune", new, "-c", path)
+    with open_tuning(load_project(path).out.tuning) as store:
+        rows = {row["judge"]: row for row in store.select("SELECT * FROM tuning WHERE part = 'test'")}
+    panel = rows["panel"]
+    assert panel["unrated"] == 0 and panel["accuracy"] == pytest.approx(1 - panel["ties"] / panel["n"] / 2)
+    for name, finding in (("sound", "better"), ("alone", "no clear difference")):
+        assert rows[name]["gain"] == pytest.approx(rows[name]["accuracy"] - panel["accuracy"])
+        assert (rows[name]["against"], rows[name]["finding"]) == ("panel", finding)
+    assert "Where a panel is tied" in said
+
+
+def test_a_variant_may_name_a_tasks_file_and_one_that_tests_nothing_says_so(tmp_path, mock):
+    own = RULE | {"id": "own", "ask": "Is it whole?", "group": "e-mails"}
+    rows = [row | {"task": "t"} for row in ROWS[:4]]
+    tasks = variant(tmp_path, "tasks", t={"criteria": [own]})
+    config = labelled(tmp_path, mock, rows, tasks=tasks.name)
+    with (tmp_path / "gold.csv").open("a") as file:
+        file.writelines(f"s{n},own,{is_good(n)},\n" for n in range(4))
+    mended = variant(tmp_path, "mended", t={"criteria": [own | {"ask": "Is it careless?"}]})
+    mails = variant(tmp_path, "mails", tasks=mended.name)
+    found = voirdire.tune(config, mails, criteria=["e-mails"]).filter(part="dev")
+    assert found.select("n", "accuracy").rows() == [(4, 0.5), (4, 1)]
+    both = reworded(tmp_path, "both", id="fine", ask="Is it right, and not careless?")
+    (row,) = voirdire.tune(config, both).filter(variant="both", part="test").to_dicts()
+    assert row["finding"] == "nothing to compare" and "No label tests its new fine" in row["note"]
+    with client(viewer(load_project(config).out.results, Access())) as browser:
+        page = browser.get("/tuning?number=99").text
+    assert "There is no tune 99" in page and "It lacks ok" in page
 
 
 @pytest.mark.parametrize(

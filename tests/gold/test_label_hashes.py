@@ -194,6 +194,18 @@ def test_gold_keep_carries_labels_over_to_a_reworded_rule_but_not_to_a_changed_a
     assert "2 labels" in note["text"] and "gold keep" in (tmp_path / "results" / "report.html").read_text()
 
 
+def test_kept_labels_follow_a_new_id_and_from_names_the_old_one_after_another_wording(tmp_path, config):
+    run(tmp_path, ROWS, (REWORDED, FACTS), **config)
+    keep_labels(load_project(tmp_path), ["allowed"])
+    renamed, valid = REWORDED | {"id": "permitted"}, ("permitted", "true", False, 3)
+    assert valid in run(tmp_path, ROWS, (renamed, FACTS), **config)[0]
+    again = renamed | {"ask": "Is that within the policy?"}
+    labels, said = run(tmp_path, ROWS, (again, FACTS), **config)
+    assert valid not in labels and "gold keep NEW --from OLD" in said
+    assert keep_labels(load_project(tmp_path), ["permitted"], "allowed").carried == 3
+    assert valid in run(tmp_path, ROWS, (again, FACTS), **config)[0]
+
+
 def test_gold_keep_takes_labels_from_before_wordings_were_noted_but_not_to_other_levels(tmp_path):
     project, sheet = filled_sheet(tmp_path)
     import_sheet(project, sheet, "anna")

@@ -104,6 +104,7 @@ def test_every_judgment_can_be_looked_up_in_the_static_site(tmp_path, sim, page)
     release, site = Release(freeze(load_project(config), "v1", HOSTILE)), tmp_path / "site"
     release.add_erratum("One task is flawed.")
     assert export_site(release, site) == 30
+    assert "voirdire gold" not in (site / "index.html").read_text()
     pages = [path.read_text() for path in (site / "answers").iterdir()]
     assert sum(text.count("<article>") for text in pages) == 30 * 2 * 2
     assert not any("The engine is not available" in text for text in pages)

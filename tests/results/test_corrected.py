@@ -69,12 +69,31 @@ def test_the_advice_counts_what_is_drawn_and_works_as_printed(tmp_path, monkeypa
     draw_gold(project, 40)
     results = label(project, truth, rows=1)
     reason = results.value("SELECT reason FROM corrected WHERE model = 'all'")
-    assert "39 drawn answers still open" in reason and "gold draw" not in reason
+    assert reason == "it needs 19 more labelled answers"  # with no command, as the public site shows it
     (step,) = advice(results)
     assert "beside the 39 drawn and still open, run `voirdire gold draw -n 10`" in step
     monkeypatch.chdir(tmp_path)
     assert CliRunner().invoke(app, shlex.split(re.search("`voirdire (.*?)`", step)[1])).exit_code == 0
     assert label(project, truth).value("SELECT count(score) FROM corrected") == 5
+
+
+def test_a_draw_from_some_models_claims_no_lead_over_the_rest_and_one_more_draw_covers_them(
+    tmp_path, monkeypatch
+):
+    rows, _, rng = world(600, models=6)
+    truth = rng.random(600) < np.resize([0.95, 0.2, 0.5, 0.5, 0.5, 0.5], 600)
+    score(config := recorded_project(tmp_path, rows, {"a": noisy(truth, 0.03, rng)}, calibrate=False))
+    project, labels = load_project(config), dict(zip((row["id"] for row in rows), truth, strict=True))
+    draw_gold(project, 60, models=["m0", "m1"])
+    results = label(project, labels)
+    ranking = results.value("SELECT text FROM conclusions WHERE kind = 'corrected_ranking'")
+    assert ranking.endswith("surely ahead of m1. That leaves out 4 models with no corrected score.")
+    (step,) = [step for step in advice(results) if step.startswith("Correcting")]
+    assert "`voirdire gold draw -n 20 --models m2,m3,m4,m5`" in step
+    assert not results.rows("FROM conclusions WHERE section <> 'next' AND text LIKE '%gold draw%'")
+    monkeypatch.chdir(tmp_path)
+    assert CliRunner().invoke(app, shlex.split(re.search("`voirdire (.*?)`", step)[1])).exit_code == 0
+    assert label(project, labels).value("SELECT count(score) FROM corrected") == 7
 
 
 def test_a_group_that_few_answers_have_is_drawn_for_by_name(tmp_path):

@@ -86,6 +86,15 @@ def test_self_preference_is_a_figure_without_an_alert_too(tmp_path):
     assert table.rows[0][-1] == "no"
 
 
+def test_self_preference_that_is_short_of_an_alert_is_a_conclusion_still(tmp_path):
+    rows, truth, _ = world(400, good=0.4)
+    judges = {"alpha": truth | (np.arange(400) % 4 == 0)}
+    _, results = score(recorded_project(tmp_path, rows, judges, {"h": truth[:100]}, families={"m0": "alpha"}))
+    assert results.value("SELECT alert FROM self_preference") is False
+    text = results.value("SELECT text FROM conclusions WHERE kind = 'self_preference'")
+    assert text.startswith("alpha seems to favour its own family, alpha: it scores 25 such answers")
+
+
 def test_a_lone_judge_shows_its_self_preference_against_the_labels(tmp_path):
     rows, truth, rng = world(400, good=0.4)
     judge = noisy(truth, 0.05, rng) | (np.arange(400) % 4 == 0)

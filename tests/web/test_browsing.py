@@ -55,7 +55,7 @@ def test_from_the_leaderboard_to_a_highlighted_quote(config, page):
     page.on("request", lambda request: requested.append(request.url))
     with serving("view", "-c", config) as address:
         page.goto(address)
-        expect(page.locator(".board th", has_text="Corrected")).to_be_visible()
+        expect(page.get_by_role("columnheader", name="Corrected", exact=True)).to_be_visible()
         page.get_by_role("link", name=HOSTILE, exact=True).click()
         page.locator(".opening a").first.click()
         expect(page.locator(".opinions header b")).to_have_text(["steady", "yes", "patchy"])

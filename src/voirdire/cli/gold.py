@@ -88,6 +88,9 @@ def import_(file: Path, config: Config = DEFAULT_CONFIG, rater: Rater = None) ->
 def keep(
     criteria: Annotated[list[str], typer.Argument(help="The criteria whose meaning has not changed.")],
     config: Config = DEFAULT_CONFIG,
+    earlier_id: Annotated[
+        str | None, typer.Option("--from", metavar="ID", help="The id that the labels were given under.")
+    ] = None,
 ) -> None:
     """Carry labels over to a reworded rule that means the same."""
     from voirdire.cli.display import say, warn
@@ -97,12 +100,12 @@ def keep(
     from voirdire.wording import counted
 
     project = load_project(config)
-    kept = keep_labels(project, criteria)
+    kept = keep_labels(project, criteria, earlier_id)
     if kept.stale:
         stale = counted(kept.stale, "label")
         warn(f"Still stale, as the answer or the levels changed: {stale}. See `voirdire gold label --stale`.")
     if not kept.carried:
-        say("No label needs carrying over." if not kept.stale else "No label was carried over.")
+        say("No label was carried over." if kept.stale or earlier_id else "No label needs carrying over.")
         return
     say(f"Carried {counted(kept.carried, 'label')} over to today's wording. The report will say so.")
     if kept.published and (summary := restate_if_free(project)):

@@ -12,7 +12,7 @@ from voirdire.digest import stable_random
 from voirdire.errors import InputError
 from voirdire.gold.catalog import Catalog
 from voirdire.gold.history import LabelHistory
-from voirdire.gold.labels import Label, read_labels, without_replaced
+from voirdire.gold.labels import RENAME_CURE, Label, read_labels, without_replaced
 from voirdire.gold.store import DrawnAnswer, open_gold
 from voirdire.settings.project import GoldFile, Project
 
@@ -123,7 +123,9 @@ def own_labels(history: LabelHistory) -> tuple[list[Label], int]:
 def _own(project: Project, history: LabelHistory) -> Gold:
     labels, astray = own_labels(history)
     if astray:
-        log.warning(f"{astray:,} labels are kept but left out, since their answer or criterion is gone.")
+        log.warning(
+            f"{astray:,} labels are kept but left out, since their answer or criterion is gone. {RENAME_CURE}"
+        )
     gold = Gold(labels)
     drawn = history.catalog.tasks_of({item.sample_id for item in history.items})
     items = [item for item in history.items if item.sample_id in drawn]

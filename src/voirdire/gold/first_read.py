@@ -45,17 +45,19 @@ class FirstRead:
 
         The flag says that `gold keep` has carried the label over to that wording.
         """
-        named, then = self._catalog.rule(task, criterion), self._hash(task, criterion)
+        named, then = self._catalog.rule(task, self._wordings.new_id(criterion)), self._hash(task, criterion)
         if named and named.digest == then:
             return named, False
-        for card in self._catalog.cards([sample_id]):
+        cards = sorted(self._catalog.cards([sample_id]), key=lambda card: card.rule is not named)
+        for card in cards:
             if card.rule.digest == then != self._hash(task, card.rule.criterion):
                 return card.rule, False
+        version = CardVersion(sample_id, criterion, then or "", "")
+        for card in self._wordings.kept_for(version, cards):
+            return card.rule, True
         if not named or not self._known.isdisjoint([(task, named.digest), (None, named.digest)]):
             return None, False
-        version = CardVersion(sample_id, criterion, then or "", "")
-        cards = (card for card in self._catalog.cards([sample_id]) if card.rule is named)
-        if not (kept := any(self._wordings.carries(version, card) for card in cards)):
+        if not (kept := any(self._wordings.proposes(version, card) for card in cards if card.rule is named)):
             self._reworded[named.criterion] = None
         return named, kept
 

@@ -1,5 +1,6 @@
 """Which card each label is on today. A label follows what it showed, whatever the criterion is called now."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -33,10 +34,12 @@ class CurrentLabels:
 class LabelHistory:
     """The project's own draws, labels and reveals, as they were when it was made."""
 
-    def __init__(self, out: Output, catalog: Catalog, lenient: bool = False) -> None:
-        """If `lenient`, a label stays valid when only its rule's wording has changed."""
+    def __init__(
+        self, out: Output, catalog: Catalog, lenient: bool = False, renamed: Mapping[str, str] | None = None
+    ) -> None:
+        """If `lenient`, a label stays valid when only its rule's wording has changed, or it is `renamed`."""
         self.catalog, self.out = catalog, out
-        self.wordings = Wordings(out, catalog, lenient)
+        self.wordings = Wordings(out, catalog, lenient, renamed or {})
         self.items, stored, self._reveals, self._earlier = [], [], [], {}
         earlier_ids: set[str] = set()
         if out.gold.exists():
@@ -89,11 +92,12 @@ class LabelHistory:
         then = self._earlier.get((version.sample_id, version.content[:_EARLIER_HASH]))
         if not same and then:
             same = [c for c in worded if shown_by(c.rule, then) == shown_by(c.rule, answer.columns)]
-        if same:
-            return _named(same, version) or same, True
-        heirs = _named(worded, version) or worded or _named(answer.cards, version)
+        if same := same or self.wordings.kept_for(version, answer.cards):
+            return _named(same, version.criterion) or same, True
+        name = self.wordings.new_id(version.criterion)
+        heirs = _named(worded, name) or worded or _named(answer.cards, name)
         heirs = [card for card in heirs[:1] if card.applies]
-        return heirs, any(self.wordings.carries(version, card, then) for card in heirs)
+        return heirs, any(self.wordings.proposes(version, card, then) for card in heirs)
 
     def current(self) -> CurrentLabels:
         found, astray = CurrentLabels(), set()
@@ -126,8 +130,8 @@ class LabelHistory:
         }
 
 
-def _named(cards: list[Card], version: CardVersion) -> list[Card]:
-    return [card for card in cards if card.rule.criterion.casefold() == version.criterion.casefold()]
+def _named(cards: list[Card], criterion: str) -> list[Card]:
+    return [card for card in cards if card.rule.criterion.casefold() == criterion.casefold()]
 
 
 def label_after(earlier: StoredLabel | None, label: StoredLabel, revealed: bool) -> StoredLabel | None:

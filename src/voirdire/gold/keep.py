@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from voirdire.errors import InputError
 from voirdire.gold.card import Card, CardVersion
 from voirdire.gold.catalog import catalog_in
 from voirdire.gold.collect import gold_in
@@ -24,13 +25,15 @@ class Kept:
     """The latest results were judged under the new wording already."""
 
 
-def keep_labels(project: Project, criteria: Sequence[str]) -> Kept:
+def keep_labels(project: Project, criteria: Sequence[str], earlier_id: str | None = None) -> Kept:
     """To the rules in today's rubric, whether or not they have been run."""
+    if earlier_id and len(criteria) != 1:
+        raise InputError("With --from, name one criterion: the one that has taken its place.")
     rubric = load_rubric(project)
     with project.out.locked():
         catalog = catalog_in(extract(project, rubric), rubric.rules)
         rules = {rule.id for rule in rubric.rules_named(criteria)}
-        history = LabelHistory(project.out, catalog, lenient=True)
+        history = LabelHistory(project.out, catalog, True, {earlier_id: criteria[0]} if earlier_id else None)
         labels = [label for label in gold_in(project, history).labels if label.rule in rules]
         new = [(version, card) for version, card in history.wordings.proposed if card.rule.id in rules]
         if new:

@@ -19,6 +19,8 @@ from voirdire.rubric.rule import Rule, criteria_of, sole_criterion
 
 log = logging.getLogger(__name__)
 
+RENAME_CURE = "If a criterion has both a new id and a new wording: voirdire gold keep NEW --from OLD."
+
 
 @dataclass(slots=True)
 class Label:
@@ -102,11 +104,12 @@ def read_labels(
     if first:
         first.tell()
     if foreign and not labels:
-        hint = nearest(next(iter(foreign)), criteria_of(catalog.rules))
+        hint = f"{nearest(next(iter(foreign)), criteria_of(catalog.rules))} {RENAME_CURE}".strip()
         raise InputError(f"{path}: it rates {listed(foreign)}, which the rubric does not have. {hint}")
     if foreign:
         log.warning(
-            f"{path.name}: {foreign.total():,} labels on {listed(foreign)} are left out: no such criterion."
+            f"{path.name}: {foreign.total():,} labels on {listed(foreign)} are left out: no such criterion. "
+            f"{RENAME_CURE}"
         )
     if astray:
         log.warning(f"{path.name}: {astray:,} labels are left out: their criteria no longer apply.")

@@ -1,5 +1,6 @@
 """The wordings that labels were given under, and which labels hold for a new one."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -19,10 +20,12 @@ class Wordings:
     """The rules that a project's labelled answers have had, and the labels that `gold keep` carried over.
 
     A `lenient` one carries over every label that `gold keep` would, and lists those in `proposed`.
+    `renamed` has the new id for a criterion's earlier one.
     """
 
-    def __init__(self, out: Output, catalog: Catalog, lenient: bool) -> None:
+    def __init__(self, out: Output, catalog: Catalog, lenient: bool, renamed: Mapping[str, str]) -> None:
         self._out, self._catalog, self._lenient = out, catalog, lenient
+        self._renamed = {old.casefold(): new for old, new in renamed.items()}
         self._rows: dict[str, Row] = {}
         self._kept: set[tuple[CardVersion, str]] = set()
         self.proposed: set[tuple[CardVersion, Card]] = set()
@@ -51,10 +54,19 @@ class Wordings:
             return stored_rules(results.rows("FROM criteria"))
         return []
 
-    def carries(self, version: CardVersion, card: Card, columns: dict[str, str] | None = None) -> bool:
-        """Whether a label on that version holds for the card. Some labels know what the `columns` held."""
-        if (version, card.content) in self._kept:
-            return True
+    def new_id(self, criterion: str) -> str:
+        """Of a criterion, or one of its facts."""
+        whole, _, fact = criterion.casefold().rpartition(".")
+        if whole in self._renamed:
+            return f"{self._renamed[whole]}.{fact}"
+        return self._renamed.get(criterion.casefold(), criterion)
+
+    def kept_for(self, version: CardVersion, cards: Iterable[Card]) -> list[Card]:
+        """Those that `gold keep` has carried the version's labels over to, whatever their ids are now."""
+        return [card for card in cards if card.applies and (version, card.content) in self._kept]
+
+    def proposes(self, version: CardVersion, card: Card, columns: dict[str, str] | None = None) -> bool:
+        """Whether to carry the version's labels over now. Some labels know what the `columns` held."""
         if reworded := self._lenient and self._is_reworded(version, card, columns):
             self.proposed.add((version, card))
         return reworded

@@ -21,7 +21,8 @@ _MOST_PLOTTED, _MOST_LISTED = 25, 500
 
 
 def write_report(results: Results, path: Path, title: str = "Report", notes: str | None = None) -> None:
-    write_text(path, render("report.html", title=title, notes=notes, errata=[], **report_parts(results)))
+    parts = report_parts(results)
+    write_text(path, render("report.html", title=title, notes=notes, errata=[], advice=True, **parts))
 
 
 def report_parts(results: Results) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from voirdire.pages.paging import Page
-from voirdire.results.conclusions.tuning import findings, points
+from voirdire.results.conclusions.tuning import findings, judge_of, points
 from voirdire.row import Row
 from voirdire.store.tuning import open_tuning
 
@@ -31,7 +31,8 @@ def tune_page(path: Path, number: int, variant: str, page: int) -> TunePage | No
     with open_tuning(path) as store:
         if not (latest := store.latest()):
             return None
-        number = number if 0 < number <= latest else latest
+        missing = [f"There is no tune {number}. This is the latest."] if not 0 <= number <= latest else []
+        number = latest if missing or not number else number
         rows = store.select("SELECT * FROM tuning WHERE tune = ? ORDER BY rowid", [number])
         variants = list(dict.fromkeys(row["variant"] for row in rows))
         variant = variant if variant in variants else variants[:2][-1]
@@ -42,5 +43,5 @@ def tune_page(path: Path, number: int, variant: str, page: int) -> TunePage | No
             f"SELECT * {own} ORDER BY change, rowid LIMIT ? OFFSET ?",
             [number, variant, cases.size, cases.start],
         )
-    rows = [row | {"points": points(row)} for row in rows]
-    return TunePage(number, latest, rows, findings(rows), variant, cases, variants)
+    rows = [row | {"points": points(row), "who": judge_of(row)} for row in rows]
+    return TunePage(number, latest, rows, [*missing, *findings(rows)], variant, cases, variants)

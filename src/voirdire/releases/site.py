@@ -39,7 +39,9 @@ def export_site(release: Release, target: Path, name_raters: bool = False) -> in
         for model, rows in by_model.items():
             _write_lists(site, title, model, numbers[model], rows)
         parts = report_parts(results) | {"notes": release.notes, "errata": release.errata, "models": numbers}
-        (site / "index.html").write_text(render("site/index.html", title=title, **parts), "utf-8")
+        (site / "index.html").write_text(
+            render("site/index.html", title=title, advice=False, **parts), "utf-8"
+        )
         ids = [[row["sample_id"], row["file"]] for rows in by_model.values() for row in rows]
         (site / "ids.js").write_text(f"const pages = new Map({json.dumps(ids)});\n", "utf-8")
         for name in ("style.css", "lookup.js"):

@@ -47,7 +47,7 @@ def aggregate(draft: Draft, basis: Basis, project: Project) -> None:
     for table, rows in basis.tables.items():
         insert(db, table, rows)
     insert(db, "routes", basis.routes)
-    set_aside(db, basis.gold, basis.samples, basis.rules, basis.tables, project.out.tuning)
+    set_aside(db, basis.gold, basis.samples, basis.rules, basis.tables, project)
     if project.out.tuning.exists():
         copy_tuning(project.out.tuning, db, "INSERT INTO tuning BY NAME")
     insert(db, "gold", [asdict(label) for label in basis.gold.labels])

@@ -9,6 +9,7 @@ from voirdire.gold.collect import Gold
 from voirdire.gold.labels import Label
 from voirdire.row import Row
 from voirdire.rubric.rule import Rule
+from voirdire.settings.project import Project
 from voirdire.store.duck import Db, select
 from voirdire.store.tuning import open_tuning
 
@@ -18,11 +19,23 @@ Tables = Mapping[str, Sequence[Row]]
 """The rows of `criteria`, `judges` and `sources`."""
 
 
-def setups(tables: Tables) -> dict[str, str]:
-    """For each rule, a hash of all that a tune can change about how it is judged."""
-    judges = sorted((j["identity_hash"], j["panel"]) for j in tables["judges"] if j["judge"] != "check")
-    prompts = sorted(row["text"] for row in tables["sources"] if row["name"].startswith("prompts/"))
-    return {row["rule"]: digest(row["fingerprint"], judges, prompts) for row in tables["criteria"]}
+def setups(tables: Tables, project: Project) -> dict[str, str]:
+    """For each rule, all that a tune can change about how it is judged, as three hashes with spaces between.
+
+    The first is of the wording, the judges and the prompts, and outlasts a new id. The second is the rule's
+    fingerprint. The third is of the rubric's ids, and tells which rules stood side by side.
+    """
+    idle = {name for name, judge in project.judges.items() if not judge.sample}
+    asked = [row for row in tables["judges"] if row["judge"] not in {*idle, "check"}]
+    judges = sorted((row["identity_hash"], row["panel"], row["family"]) for row in asked)
+    # A judge's own prompt is part of its identity.
+    shared = (row for row in tables["sources"] if not row["name"].startswith("prompts/judge-"))
+    prompts = sorted(row["text"] for row in shared if row["name"].startswith("prompts/"))
+    how, ids = digest(judges, prompts), digest(sorted(row["rule"] for row in tables["criteria"]))
+    return {
+        row["rule"]: f"{digest(row['rule_hash'], how)} {row['fingerprint']} {ids}"
+        for row in tables["criteria"]
+    }
 
 
 def copied_as_examples(cells: Iterable[tuple[Rule, str, str | None]]) -> list[bool]:
@@ -35,8 +48,9 @@ def copied_as_examples(cells: Iterable[tuple[Rule, str, str | None]]) -> list[bo
     return [bool(example[1]) and tasks[example] == 1 for example, _ in found]
 
 
-def set_aside(db: Db, gold: Gold, samples: str, rules: list[Rule], tables: Tables, tuning: Path) -> None:
+def set_aside(db: Db, gold: Gold, samples: str, rules: list[Rule], tables: Tables, project: Project) -> None:
     """Marks those labels in `gold`, and hands their weight on to the others. `samples` is a relation."""
+    tuning = project.out.tuning
     if not gold.usable or not (tuning.exists() or any(rule.examples for rule in rules)):
         return
     query = f"""SELECT sample_id, task, answer FROM {samples}
@@ -49,7 +63,7 @@ def set_aside(db: Db, gold: Gold, samples: str, rules: list[Rule], tables: Table
         by_criterion[label.criterion].append(label)
         if is_example:
             label.set_aside = EXAMPLE
-    for label in _tuned_on(gold.usable, setups(tables), tuning) if tuning.exists() else ():
+    for label in _tuned_on(gold.usable, setups(tables, project), tuning) if tuning.exists() else ():
         label.set_aside = TUNING
     for labels in by_criterion.values():
         _hand_on_weights([label for label in labels if label.weight], tasks)
@@ -65,13 +79,24 @@ def set_aside(db: Db, gold: Gold, samples: str, rules: list[Rule], tables: Table
 def _tuned_on(labels: list[Label], today: Mapping[str, str], tuning: Path) -> Iterator[Label]:
     """Those that a tune used while the rule or the judges were others. A rule may have been renamed since."""
     with open_tuning(tuning) as store:
-        seen = store.seen()
-    used = {(sample_id, rule) for sample_id, rule, _ in seen}
-    changed = {(sample_id, rule) for sample_id, rule, setup in seen if today.get(rule) != setup}
-    renamed = {sample_id for sample_id, rule in changed if rule not in today}
+        seen = [(sample_id, rule, setup.split()) for sample_id, rule, setup in store.seen()]
+    now = {rule: setup.split() for rule, setup in today.items()}
+    wordings = {setup[0] for setup in now.values()}
+    changed, beside, gone = (
+        set(),
+        defaultdict[tuple[str, str], set[str]](set),
+        defaultdict[str, set[str]](set),
+    )
+    for sample_id, rule, then in seen:
+        beside[sample_id, rule].add(then[-1])
+        if rule in now and now[rule][:2] != then[:2]:
+            changed.add((sample_id, rule))
+        elif rule not in now and then[0] not in wordings:
+            gone[sample_id].add(then[-1])
     for label in labels:
+        # A rule that is gone may live on in any that did not stand beside it.
         cell = label.sample_id, label.rule
-        if cell in changed or (cell not in used and label.sample_id in renamed):
+        if cell in changed or gone[label.sample_id] - beside[cell]:
             yield label
 
 

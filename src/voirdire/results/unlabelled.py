@@ -37,7 +37,8 @@ class Unlabelled:
         first = f"label the {counted(waiting, 'drawn answer')} still open with `voirdire gold label`"
         if new <= 0:
             return first if waiting else "add samples, as no answer is left to label"
-        where = "".join(f" --models {quote(model)}" for model in models)
+        as_list = len(models) > 2 and not any("," in model for model in models)
+        where = "".join(f" --models {quote(each)}" for each in ([",".join(models)] if as_list else models))
         where += f" --group {quote(group)}" if group else ""
         draw = f"`voirdire gold draw -n {new}{where}`, then `voirdire gold label`"
         if waiting + new < more:

@@ -87,12 +87,15 @@ class Rubric:
         return self._by_task.get(task) or self._by_task[None]
 
     def rules_named(self, names: Collection[str]) -> list[Rule]:
-        """Those of these criteria. A name is a criterion's id, one fact's, or `task/id`."""
+        """Those of these criteria. A name is a criterion's id, one fact's, `task/id`, or else a group's."""
         known: dict[str, list[Rule]] = {}
+        groups: dict[str, list[Rule]] = {}
         for rule in self.rules:
+            groups.setdefault(rule.group, []).append(rule)
             whole = rule.criterion.rpartition(".")[0] if rule.fact else rule.criterion
             for name in dict.fromkeys((rule.id, rule.criterion, whole)):
                 known.setdefault(name, []).append(rule)
+        known = groups | known
         for name in sorted(set(names) - known.keys()):
             raise InputError(f"There is no criterion {name!r}. {nearest(name, known)}")
         return [rule for name in names for rule in known[name]]

@@ -53,9 +53,9 @@ def least_tasks(tail: float) -> int:
 
 
 def paired_gain(
-    changes: Ints, weights: Floats, tasks: Ints, tail: float = TAIL
+    changes: Floats, weights: Floats, tasks: Ints, tail: float = TAIL
 ) -> tuple[float, float, float]:
-    """The weighted mean of changes of -1, 0 and 1, with the ends of its interval.
+    """The weighted mean of changes from -1 to 1, with the ends of its interval.
 
     The interval holds each gain that a score test on the tasks' sums accepts. One imaginary task, which
     changes as much as the others that changed, keeps a few changes in one direction from looking sure.

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
@@ -74,8 +74,11 @@ def labelled_answers(current: Variant, criteria: Sequence[str]) -> list[Labelled
     return found
 
 
-def cells_under(variant: Variant, labelled: list[Labelled]) -> list[Cell]:
-    """What a run of the variant would ask about each. A rule that it lacks stays as it is."""
+def cells_under(variant: Variant, current: Variant, labelled: list[Labelled]) -> tuple[list[Cell], list[str]]:
+    """What a run of the variant would ask about each, and sentences on what that leaves untested.
+
+    A rule that the variant lacks stays as it is.
+    """
     table = extract(variant.project, variant.rubric)
     samples = {sample.sample_id: sample for sample in table.with_ids({x.sample.sample_id for x in labelled})}
     cells, lacking = [], []
@@ -96,9 +99,23 @@ def cells_under(variant: Variant, labelled: list[Labelled]) -> list[Cell]:
     names = listed(dict.fromkeys(lacking))
     if len(lacking) == len(cells):
         raise InputError(f"The variant {variant.name} has none of the labelled criteria: {names}.")
-    if lacking:
-        log.warning(f"The variant {variant.name} lacks {names}, so the current wording stands in.")
-    return cells
+    notes = [f"It lacks {names}, so the current wording stands in."] if lacking else []
+    known = {rule.digest for rule in (*current.rubric.rules, *(rule for _, rule in cells))}
+    ids = {rule.id.casefold() for rule in current.rubric.rules}
+    added = [
+        r for r in variant.rubric.rules if r.judged and r.digest not in known and r.id.casefold() not in ids
+    ]
+    if added:
+        hint = " To test a new wording, keep the criterion's id." if lacking else ""
+        notes.append(f"No label tests its new {listed(dict.fromkeys(r.criterion for r in added))}.{hint}")
+    return cells, notes
+
+
+def asks_anew(cell: Cell, label: Labelled) -> bool:
+    """Whether the rule or the sample is another, by more than the rule's id."""
+    sample, rule = cell
+    same_id = replace(rule, criterion=label.rule.criterion, task=label.rule.task)
+    return (sample.content_hash, same_id.fingerprint) != (label.sample.content_hash, label.rule.fingerprint)
 
 
 def panel_verdicts(current: Variant, variant: Variant, said: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """A tune from start to end: ask each variant, compare it with the current one, and keep what was found."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,14 +13,16 @@ from voirdire.calls.journal import Spending
 from voirdire.calls.money import Budget
 from voirdire.diagnostics.published import problems_of
 from voirdire.diagnostics.tuning.comparison import Case, Comparison, tuning_rows
-from voirdire.diagnostics.tuning.labelled import cells_under, labelled_answers, panel_verdicts
+from voirdire.diagnostics.tuning.labelled import asks_anew, cells_under, labelled_answers, panel_verdicts
 from voirdire.diagnostics.tuning.suggest import Adviser
 from voirdire.diagnostics.tuning.variants import Variant, load_variants
 from voirdire.errors import VoirdireError
+from voirdire.judging.judgments import Cell
 from voirdire.limits import INTERRUPTIBLE
 from voirdire.pipeline.estimate import CostEstimate, count_calls
 from voirdire.pipeline.provenance import judge_rows, source_rows
 from voirdire.providers.pool import JudgePool
+from voirdire.results.conclusions.tuning import ASKS_THE_SAME
 from voirdire.results.held_out import copied_as_examples, setups
 from voirdire.results.votes import PANEL
 from voirdire.row import Row
@@ -29,6 +32,9 @@ from voirdire.samples.extract import extract
 from voirdire.settings.project import Project
 from voirdire.stats.gain import split
 from voirdire.store.tuning import CURRENT, DEV, PARTS, open_tuning
+from voirdire.wording import counted
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -63,7 +69,7 @@ def _setups_of(project: Project) -> dict[str, str]:
     extract(project, rubric := load_rubric(project))
     with JudgePool(project, rubric) as pool:
         tables = {"judges": judge_rows(pool), "sources": source_rows(pool)}
-    return setups(tables | {"criteria": criteria_rows(rubric.rules)})
+    return setups(tables | {"criteria": criteria_rows(rubric.rules)}, project)
 
 
 class Tuning:
@@ -75,7 +81,11 @@ class Tuning:
         self.project, self.current = project, variants[0]
         self.variants = {variant.name: variant for variant in variants}
         self.labelled = labelled_answers(self.current, criteria)
-        self._cells = {variant.name: cells_under(variant, self.labelled) for variant in variants}
+        self._cells: dict[str, list[Cell]] = {}
+        self._fair: dict[str, list[bool]] = {}
+        self._notes: dict[str, str | None] = {}
+        for variant in variants:
+            self._prepare(variant)
         self._budget, self._started = Budget(project.budget), datetime.now(UTC)
         self._spent: dict[tuple[str, str], Spending] = {}
         self._problems: dict[str, list[str]] = {}
@@ -83,6 +93,38 @@ class Tuning:
         for variant in [*variants[1:], *([self.adviser.variant] if self.adviser else [])]:
             JudgePool(variant.project, variant.rubric).close()  # which checks the judges' entries
         self._setups = _setups_of(project)
+
+    def _prepare(self, variant: Variant) -> None:
+        """Finds what it is asked and on which labels it counts, and warns of what goes untested."""
+        name = variant.name
+        self._cells[name], notes = cells_under(variant, self.current, self.labelled)
+        copied = copied_as_examples((rule, sample.task, sample.answer) for sample, rule in self._cells[name])
+        fair = self._fair.get(CURRENT, [True] * len(copied))
+        self._fair[name] = [counts and not example for counts, example in zip(fair, copied, strict=True)]
+        if name != CURRENT and not any(self._differs(variant, judge) for judge in [*variant.judges, PANEL]):
+            log.warning(" ".join([f"{name} {ASKS_THE_SAME}", *notes]))
+        elif notes:
+            log.warning(f"{name}: {' '.join(notes)}")
+        if examples := sum(fair) - sum(self._fair[name]):
+            notes.append(f"Left out, since the answers are its examples: {counted(examples, 'label')}.")
+        self._notes[name] = " ".join(notes) or None
+
+    def _against(self, judge: str) -> str:
+        """A judge is compared with the current one of its name, or else with the current panel."""
+        voters = self.current.voters
+        return judge if judge in self.current.judges else voters[0] if len(voters) == 1 else PANEL
+
+    def _differs(self, variant: Variant, judge: str) -> bool:
+        """Whether anything sets this judge of the variant apart from the one that it is compared with."""
+        new, old = (
+            [each.project.judges[name] for name in (each.voters if seat == PANEL else [seat])]
+            for each, seat in ((variant, judge), (self.current, self._against(judge)))
+        )
+        return (
+            new != old
+            or variant.rubric.templates.sources != self.current.rubric.templates.sources
+            or any(map(asks_anew, self._cells[variant.name], self.labelled))
+        )
 
     def all_judges(self) -> Project:
         """The project with every variant's judges, to tell which API keys are needed."""
@@ -146,7 +188,10 @@ class Tuning:
             number = {"tune": store.latest() + 1}
             about = number | {"started": f"{self._started:%F %T}"}
             kind = {"labelled_by": self.project.gold.labelled_by if self.project.gold else "human"}
-            rows = [about | row | self._cost(each) | kind for each, row in zip(compared, found, strict=True)]
+            rows = [
+                about | row | self._cost(each) | kind | {"note": self._notes[each.variant]}
+                for each, row in zip(compared, found, strict=True)
+            ]
             cases = [number | case for each in compared for case in each.shown()]
             dev = [x for x in self.labelled if parts[x.sample.task] == DEV]
             store.add_use(
@@ -175,8 +220,14 @@ class Tuning:
         decided = {
             (id_, rule): value for id_, rule, value in panel_verdicts(self.current, variant, said).rows()
         }
-        values = (decided.get((x.sample.sample_id, x.rule.id)) for x in self.labelled)
-        return opinions | {PANEL: [{"value": value, "status": "", "reasoning": None} for value in values]}
+        panel = []
+        for n, label in enumerate(self.labelled):
+            rows = (opinions[judge][n] for judge in variant.voters)
+            votes = tuple(row["value"] for row in rows if row["status"] != "skipped")
+            tie = votes if votes and None not in votes else None
+            value = decided.get((label.sample.sample_id, label.rule.id), tie)
+            panel.append({"value": value, "status": "" if votes else "skipped", "reasoning": None})
+        return opinions | {PANEL: panel}
 
     def _comparisons(
         self,
@@ -185,16 +236,10 @@ class Tuning:
         after: Mapping[str, list[Row]],
         parts: Mapping[str, str],
     ) -> Iterator[Comparison]:
-        """A judge is compared with the current one of its name, or else with the current panel."""
-        copied = (
-            copied_as_examples((rule, sample.task, sample.answer) for sample, rule in self._cells[name])
-            for name in (CURRENT, variant.name)
-        )
-        fair = [not any(each) for each in zip(*copied, strict=True)]
+        fair = self._fair[variant.name]
         has_panel = len(variant.voters) > 1 and not self.project.cascade
         for judge in [*variant.judges, PANEL] if has_panel else variant.judges:
-            voters = self.current.voters
-            against = judge if judge in self.current.judges else voters[0] if len(voters) == 1 else PANEL
+            against, differs = self._against(judge), self._differs(variant, judge)
             cases = [
                 Case(label, old["value"], new["value"], new["reasoning"] or new.get("reason"))
                 for label, old, new, counts in zip(
@@ -204,7 +249,7 @@ class Tuning:
             ]
             for part in PARTS:
                 own = [case for case in cases if parts[case.label.sample.task] == part]
-                yield Comparison(variant.name, judge, against, part, own)
+                yield Comparison(variant.name, judge, against, part, own, differs)
 
     def _cost(self, comparison: Comparison) -> Row:
         """Of both parts. The panel's is that of its judges."""

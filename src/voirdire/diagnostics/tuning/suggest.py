@@ -9,10 +9,10 @@ from itertools import count, zip_longest
 from pathlib import Path
 from typing import Any
 
-from voirdire.diagnostics.tuning.comparison import Case
+from voirdire.diagnostics.tuning.comparison import Case, Verdict
 from voirdire.diagnostics.tuning.labelled import Labelled
 from voirdire.diagnostics.tuning.variants import Variant
-from voirdire.errors import InputError
+from voirdire.errors import InputError, listed
 from voirdire.files.write import writing_to
 from voirdire.files.yaml import read_yaml, yaml_text
 from voirdire.judging.judgments import Cell
@@ -27,6 +27,7 @@ from voirdire.rubric.templates import Templates, inline
 from voirdire.rubric.written import BUILT_IN, read_written
 from voirdire.samples.sample import Sample
 from voirdire.settings.project import Project
+from voirdire.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +76,12 @@ class Adviser:
     def suggest(self, pool: JudgePool, errors: list[Case]) -> tuple[list[Path], list[str]]:
         """The files that it wrote, and what went wrong. The `errors` are all from the dev part."""
         kinds = _by_kind([case for case in errors if self._can_change(case.label.rule)])
+        if others := [case.label for case in errors if not self._can_change(case.label.rule)]:
+            names = listed(dict.fromkeys(label.rule.group for label in others), 5)
+            log.warning(
+                "Facts and the tasks' own criteria get no suggestions, so reword those yourself. The judges "
+                f"get {counted(len(set(map(id, others))), 'dev label')} wrong there, on {names}."
+            )
         if not kinds:
             log.warning(
                 "The judges get no dev label wrong that a suggestion could mend, so none was written."
@@ -139,7 +146,7 @@ def _by_kind(errors: list[Case]) -> dict[Rule, list[list[Case]]]:
     In a list, those come first that have a note, that more judges make, and that are short.
     """
     made = Counter(id(case.label) for case in errors)
-    kinds: dict[Rule, dict[tuple[str | None, str], dict[int, Case]]] = {}
+    kinds: dict[Rule, dict[tuple[Verdict, str], dict[int, Case]]] = {}
     for case in sorted(
         errors, key=lambda c: (not c.label.note, -made[id(c.label)], len(c.label.sample.answer or ""))
     ):

@@ -1,6 +1,6 @@
 """What a tune found, as tables to print."""
 
-from voirdire.results.conclusions.tuning import findings, points
+from voirdire.results.conclusions.tuning import findings, judge_of, points
 from voirdire.results.text_tables import TextTable
 from voirdire.row import Row
 from voirdire.store.tuning import CURRENT
@@ -25,7 +25,9 @@ def figures_table(rows: list[Row]) -> TextTable:
     ]
     cells = [
         [
-            *(row[name] for name in headers[:5]),
+            row["variant"],
+            judge_of(row),
+            *(row[name] for name in headers[2:5]),
             percent(row["accuracy"]),
             "-" if row["kappa"] is None else f"{row['kappa']:.2f}",
             *(["-"] * 3 if row["variant"] == CURRENT else [points(row), row["fixed"], row["broken"]]),

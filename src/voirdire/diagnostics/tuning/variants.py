@@ -62,13 +62,14 @@ def load_variants(project: Project, paths: Sequence[Path], only: Sequence[str]) 
 
 def _changes(project: Project, path: Path) -> dict[str, Any]:
     data = read_yaml(path, project.encoding)
-    if not isinstance(data, dict) or data.keys().isdisjoint(["samples", "rubric", "prompts", "judges"]):
+    if not isinstance(data, dict) or _is_rubric(data):
         return {"rubric": str(path)}
     if "criteria" in data:
         raise InputError(f"{path}: put the criteria into a file of their own, and name that with `rubric`.")
     written: Project | VariantFile
     if "samples" in data:
         written = project_from(data, path)
+        written = written.model_copy(update={"judges": {n: j for n, j in written.judges.items() if j.sample}})
     else:
         _complete_judges(project, data.get("judges"))
         written = validated(VariantFile, data, path)
@@ -86,6 +87,12 @@ def _changes(project: Project, path: Path) -> dict[str, Any]:
         files = {key: _beside(path, text) for key, text in texts.items() if text}
         changes["judges"][name] = judge.model_copy(update=files)
     return changes
+
+
+def _is_rubric(data: dict[str, Any]) -> bool:
+    """A rubric has the key `tasks` too. It holds the tasks themselves, where a config names their file."""
+    names_tasks = isinstance(data.get("tasks"), str)
+    return not names_tasks and data.keys().isdisjoint(["samples", "rubric", "prompts", "judges"])
 
 
 def _beside(path: Path, text: str) -> str:

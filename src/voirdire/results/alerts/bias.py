@@ -15,6 +15,7 @@ from voirdire.store.duck import Db, first_cell, frame, select
 
 _OWN_FAMILY, _LONG = 0.08, 0.15
 _LEAST_FOR_A_FIGURE = 5
+PEERS = {"judges": "the other judges", "labels": "the labels"}
 _BESIDE = {
     "judges": """
         SELECT s, avg(score) FILTER (j = $me) AS own,
@@ -40,7 +41,7 @@ def biases(db: Db, project: Project) -> tuple[list[Row], list[Alert]]:
     rows, alerts = [], []
     judges = select(db, "SELECT judge, family, position FROM judges WHERE judge <> 'check' AND rated > 0")
     against = "judges" if len({judge["family"] for judge in judges}) > 1 else "labels"
-    alike = f"{'the other judges' if against == 'judges' else 'the labels'} score alike"
+    alike = f"{PEERS[against]} score alike"
     for name, family, seen in _beside_peers(db, project, judges, against):
         own = (seen["family"] == family).to_numpy()
         if gain := _gain(seen, own * 1.0, _OWN_FAMILY):

@@ -8,7 +8,7 @@ from voirdire.results.alerts.alert import Alert
 from voirdire.row import Row
 
 LEANING = "signed_gap"
-_LARGE, _WORTH_TELLING = 0.15, 0.05
+_LARGE, WORTH_TELLING = 0.15, 0.05
 _LONGEST_VALUE = 60
 
 
@@ -22,7 +22,7 @@ def findings(gaps: list[Row]) -> list[Row]:
     sure = {
         (row["judge"], row["criterion"], row["dimension"], row["value"]): row
         for row in gaps
-        if row["sure"] and abs(row["gap"]) >= _WORTH_TELLING
+        if row["sure"] and abs(row["gap"]) >= WORTH_TELLING
     }
 
     def is_new(row: Row) -> bool:
@@ -54,7 +54,7 @@ def findings(gaps: list[Row]) -> list[Row]:
 
 def in_words(row: Row, labels: str) -> str:
     """For one of the `findings`. `labels` is who gave them, such as "you"."""
-    who = "the judges are" if row["judge"] == "panel" else f"{row['judge']} is"
+    who = " the judges are" if row["judge"] == "panel" else f", {row['judge']} is"
     name, scale, digits = ("gap", 100, 0) if row["levels"] is None else ("levels", 1, 1)
     size, *ends = (abs(row[name + end]) * scale for end in ("", "_low", "_high"))
     unit = "points of 100" if row["levels"] is None else "levels"
@@ -70,12 +70,12 @@ def in_words(row: Row, labels: str) -> str:
 def _opening(row: Row) -> str:
     dimension, value = row["dimension"], row["value"]
     if not dimension:
-        return f"On {row['criterion'] or 'all criteria together'} "
+        return f"On {row['criterion'] or 'all criteria together'}"
     if dimension == "model":
-        return f"On the answers of {value} "
+        return f"On the answers of {value}"
     is_a_name = dimension != "task" and value[:1].isalpha() and value not in ("true", "false")
     shown = shorten(value, _LONGEST_VALUE, placeholder="…")
-    return f"On {shown} " if is_a_name else f"On {dimension} {shown} "
+    return f"On {shown}" if is_a_name else f"On {dimension} {shown}"
 
 
 def without_cells(text: str, gaps: list[Row]) -> str:
@@ -83,9 +83,12 @@ def without_cells(text: str, gaps: list[Row]) -> str:
     for row in sorted((row for row in gaps if row["dimension"]), key=lambda row: -len(row["value"])):
         opening = _opening(row)
         # A group may have the name of a value, and then the sentence is about the group.
-        is_about = text.startswith(opening) and (f" with that {row['dimension']} allow " in text)
+        is_about = (
+            text.startswith((f"{opening} ", f"{opening}, "))
+            and f" with that {row['dimension']} allow " in text
+        )
         if is_about and row["dimension"] != "model":
-            return f"On one value of {row['dimension']} {text.removeprefix(opening)}"
+            return f"On one value of {row['dimension']}{text.removeprefix(opening)}"
     return text
 
 

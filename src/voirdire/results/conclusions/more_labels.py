@@ -2,9 +2,11 @@
 
 import math
 
+from voirdire.errors import listed
 from voirdire.results.unlabelled import Unlabelled
 from voirdire.row import Row
-from voirdire.store.duck import Db, first_cell, select
+from voirdire.stats.pooling import LEAST_TO_POOL
+from voirdire.store.duck import Db, select
 from voirdire.wording import counted
 
 _AT_FIRST, _FOR_A_GROUP = 100, 30
@@ -23,17 +25,34 @@ def advice_by_group(db: Db, validation: list[Row], unchecked: list[str]) -> dict
         if row["labels_needed"] and row["reference"] == "gold":
             more = math.ceil(row["labels_needed"] * ratio.get(row["criterion"], 1))
             needs[row["criterion"]] = max(more, needs.get(row["criterion"], 0))
-    if to_correct := first_cell(db, "SELECT max(labels_needed) FROM corrected"):
+    left, advice, (to_correct, models) = Unlabelled(db), {}, _to_correct(db)
+    if models:
+        answers, steps = (
+            counted(to_correct, "more labelled answer"),
+            left.steps(to_correct, models, drawn=True),
+        )
+        advice[""] = f"Correcting the scores of {listed(models, 3)} takes about {answers}: {steps}."
+    elif to_correct:
         needs[""] = to_correct
-    left, advice = Unlabelled(db), {}
     together = [group for group in needs if not group or not ratio or left.is_everywhere(group)]
     for group, more in needs.items():
         if group in together:
             more = max(needs[other] for other in together)
-            aim = "Correcting the scores" if together == [""] else "Checking the judges"
+            aims = {"correcting the scores" if not other else "checking the judges" for other in together}
+            aim = " and ".join(sorted(aims)).capitalize()
             answers = counted(more, "more labelled answer" if ratio else "labelled answer")
-            advice[group] = f"{aim} takes about {answers}: {left.steps(more)}."
+            advice[group] = f"{aim} takes about {answers}: {left.steps(more, drawn='' in together)}."
         else:
             steps, answers = left.steps(more, group=group), counted(more, "more labelled answer")
             advice[group] = f"Checking the judges on {group} takes about {answers}: {steps}."
     return advice
+
+
+def _to_correct(db: Db) -> tuple[int, list[str]]:
+    """One draw that gives all corrected scores: its size, and its models unless it is from all."""
+    rows = select(db, "SELECT model, labels, labels_needed FROM corrected ORDER BY rowid")
+    most = max((row["labels_needed"] or 0 for row in rows), default=0)
+    lacking = {row["model"]: row["labels_needed"] for row in rows[1:] if row["labels_needed"]}
+    if not lacking or len(lacking) == len(rows) - 1 or rows[0]["labels"] < LEAST_TO_POOL:
+        return most, []
+    return min(sum(lacking.values()), _AT_FIRST), list(lacking)

@@ -39,11 +39,14 @@ def _corrected_ranking(db: Db, board: Board) -> Iterator[Conclusion]:
     ranked = sorted((row for row in board.corrected.values() if row["rank"]), key=lambda row: row["rank"])
     if ranked and ranked[0]["rank"] == 1:
         first = ranked[0]["model"]
-        query = """SELECT if(model_a = $1, model_b, model_a) AS model FROM corrected_differences
-                   WHERE tie AND $1 IN (model_a, model_b) ORDER BY rowid"""
-        tied = [row["model"] for row in select(db, query, [first])]
+        query = """SELECT if(model_a = $1, model_b, model_a) AS model, tie FROM corrected_differences
+                   WHERE $1 IN (model_a, model_b) ORDER BY rowid"""
+        rivals = {row["model"]: row["tie"] for row in select(db, query, [first])}
+        tied, left_out = [model for model in rivals if rivals[model]], len(board.rows) - 1 - len(rivals)
         text = f"Of the corrected scores, {first} stands first with {interval(ranked[0], 'score')}"
-        text += f", tied with {listed(tied, 3)}." if tied else ", surely ahead of the others."
+        beaten = listed(rivals, 3) if left_out else "the others"
+        text += f", tied with {listed(tied, 3)}." if tied else f", surely ahead of {beaten}."
+        text += f" That leaves out {counted(left_out, 'model')} with no corrected score." if left_out else ""
         yield Conclusion(FOUND, NOTE, "corrected_ranking", text)
     if pooled := sum(bool(row["pooled"]) for row in board.corrected.values()):
         text = (

@@ -4,22 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from voirdire.errors import listed
 from voirdire.results.conclusions.conclusion import NOTE, TRUST, Conclusion
+from voirdire.results.held_out import EXAMPLE, TUNING
 from voirdire.row import Row
 from voirdire.stats.gain import luck_of_the_best
 from voirdire.store.duck import Db, first_cell, select
 from voirdire.store.tuning import CURRENT, DEV, TEST
 from voirdire.wording import counted
 
-FINDINGS = BETTER, WORSE, UNCLEAR, MIXED, TOO_FEW = (
-    "better",
-    "worse",
-    "no clear difference",
-    "mixed",
-    "too few tasks",
-)
+BETTER, WORSE, UNCLEAR, MIXED = "better", "worse", "no clear difference", "mixed"
+TOO_FEW, SAME = "too few tasks", "nothing to compare"
+ASKS_THE_SAME = "changes nothing about how the labelled answers are judged, so there is nothing to compare."
 _WHY_SET_ASIDE = {
-    "tuning": "tuned on before the rule or the judges changed",
-    "example": "examples in the rule",
+    TUNING: "tuned on before the rule or the judges changed",
+    EXAMPLE: "examples in the rule",
 }
 
 
@@ -38,7 +35,7 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
             f"Validation and corrected scores rest on {counted(left, 'held-out label')}. "
             f"Set aside, since they would flatter the judges: {why}."
         )
-        text += _picked(db) if "tuning" in aside else ""
+        text += _picked(db) if TUNING in aside else ""
         yield Conclusion(TRUST, NOTE, "set_aside", text)
 
 
@@ -58,29 +55,58 @@ def _picked(db: Db) -> str:
 
 def points(row: Row) -> str:
     """A row's gain in percentage points, with its interval."""
-    if row["gain"] is None:
+    if row["gain"] is None or row["finding"] == SAME:
         return "-"
     gain, low, high = (f"{row[name] * 100:+.1f}" for name in ("gain", "gain_low", "gain_high"))
     return f"{gain} ({low} to {high})"
+
+
+def judge_of(row: Row) -> str:
+    """With the current judge that it is compared with, if that is another."""
+    return str(
+        row["judge"] if row["against"] == row["judge"] else f"{row['judge']} (against {row['against']})"
+    )
 
 
 def findings(rows: Sequence[Row]) -> list[str]:
     """The sentences about one tune's rows of the table `tuning`."""
     tested = [row for row in rows if row["part"] == TEST and row["variant"] != CURRENT]
     source = ["The labels are model-labelled."] if rows[0]["labelled_by"] == "model" else []
+    source = [*_notes(rows), *source]
     if not tested:
         return source
     said = [_finding(row) for row in tested if row["finding"] in (BETTER, WORSE, MIXED)]
     if not any(row["finding"] == BETTER for row in tested):
         said.insert(0, "No variant is shown to be better on the test labels.")
+    tried = {row["variant"] for row in tested if row["finding"] != SAME}
+    said += [
+        f"{name} {ASKS_THE_SAME}"
+        for name in dict.fromkeys(row["variant"] for row in tested)
+        if name not in tried
+    ]
+    said += _no_gain(rows, {row["against"] for row in tested})
     if few := [row["tasks"] for row in tested if row["finding"] == TOO_FEW]:
         said.append(
             f"The test labels come from {counted(max(few), 'task')}, too few to show any gain. "
             "Label answers to more tasks."
         )
-    if (tried := tested[0]["tried"]) > 1:
-        said.append(f"The {TEST} intervals allow for the {tried:,} comparisons that were made so far.")
-    return [*said, f"The {DEV} figures are for finding ideas, and prove nothing.", *source]
+    if (tries := tested[0]["tried"]) > 1:
+        said.append(f"The {TEST} intervals allow for the {tries:,} comparisons that were made so far.")
+    return [*said, *source, f"The {DEV} figures are for finding ideas, and prove nothing."]
+
+
+def _notes(rows: Sequence[Row]) -> Iterator[str]:
+    yield from dict.fromkeys(f"{row['variant']}: {row['note']}" for row in rows if row["note"])
+    if any(row["ties"] for row in rows):
+        yield "Where a panel is tied, it counts as right by its share of right votes, such as a half."
+
+
+def _no_gain(rows: Sequence[Row], rivals: set[str]) -> Iterator[str]:
+    """Why a gain can be smaller than the difference in the shares that are right."""
+    for row in rows:
+        if (row["variant"], row["part"]) == (CURRENT, TEST) and row["judge"] in rivals and row["unrated"]:
+            labels = counted(row["unrated"], "test label")
+            yield f"The current {row['judge']} gave no verdict on {labels}. No variant gains on those."
 
 
 def _finding(row: Row) -> str:

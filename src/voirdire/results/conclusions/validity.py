@@ -21,6 +21,10 @@ from voirdire.store.duck import Db, first_cell, select
 from voirdire.wording import counted
 
 _MEND = "Read where the judges and the reference differ. Then reword the rule, or try another judge."
+_TUNE = (
+    "`voirdire tune` lists where the judges and the labels differ. Then reword the rule or try another "
+    "judge, and `voirdire tune VARIANT` tells whether that is better."
+)
 _SEVERITY = {NOTHING: SERIOUS, TOO_FEW: WARNING, ITERATING: WARNING}
 
 
@@ -49,11 +53,14 @@ def conclusions(db: Db) -> Iterator[Conclusion]:
 
 def _uncorrected(db: Db, advice: str) -> Iterator[Conclusion]:
     """Labels that were not drawn at random correct nothing, which the validation says already."""
-    rows = select(db, "FROM corrected WHERE score IS NULL ORDER BY model = 'all', labels_needed, model")
+    rows = select(
+        db, "FROM corrected WHERE score IS NULL ORDER BY model = 'all', labels_needed NULLS FIRST, model"
+    )
     if rows and (advice or first_cell(db, "SELECT count(score) FROM corrected")):
         names = listed([row["model"] for row in rows if row["model"] not in ("all", "unknown")], 3)
         text = f"There is no corrected score{f' for {names}' if names else ''}"
-        why = ", for too few labels." if advice else f". For {rows[0]['model']}, {rows[0]['reason']}."
+        is_short = all(row["labels_needed"] for row in rows)
+        why = ", for too few labels." if is_short else f". For {rows[0]['model']}, {rows[0]['reason']}."
         yield Conclusion(TRUST, NOTE, "uncorrected", text + why, advice=advice)
 
 
@@ -68,7 +75,7 @@ def _unchecked(db: Db, groups: list[str], has_labels: bool) -> Iterator[str]:
 
 
 def _about(row: Row, text: str, more: str = "") -> Conclusion:
-    advice = {NOTHING: _MEND, TOO_FEW: more}.get(row["fit"], "")
+    advice = {NOTHING: _TUNE if row["reference"] == "gold" else _MEND, TOO_FEW: more}.get(row["fit"], "")
     return Conclusion(TRUST, _SEVERITY.get(row["fit"], NOTE), "validation", text, advice=advice)
 
 

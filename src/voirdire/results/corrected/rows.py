@@ -1,7 +1,5 @@
 """The table `corrected`: the score that the labellers would have given, or why there is none."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from voirdire.results.corrected.estimates import (
@@ -16,7 +14,6 @@ from voirdire.results.corrected.estimates import (
     unpooled,
     worst_case,
 )
-from voirdire.results.unlabelled import Unlabelled
 from voirdire.row import Row
 from voirdire.stats.correction import LEAST_LABELS, Corrected
 from voirdire.stats.pooling import LEAST_TO_POOL
@@ -30,18 +27,17 @@ def corrected_rows(db: Db, answers: pl.DataFrame) -> tuple[list[Row], dict[str, 
     """The row for all answers comes first."""
     if not answers["labelled"].count():
         return [], {}
-    models, left = by_model(answers), Unlabelled(db)
+    models = by_model(answers)
     in_all, known_in_all = drawn_labels(answers), _known(answers)
     pooled = pooled_scores(db, answers) if len(models) > 1 and in_all >= LEAST_TO_POOL else {}
-    rows = [_plain_row("all", answers) | (_lack(answers, left, LEAST_LABELS - in_all) or _figures(answers))]
+    rows = [_plain_row("all", answers) | (_lack(answers, LEAST_LABELS - in_all) or _figures(answers))]
     scores = {}
     for model, own in models:
         row, borrowed = _plain_row(model, own), pooled.get(model)
-        more, aimed = 0 if borrowed else LEAST_LABELS - row["labels"], [model] if len(models) > 1 else []
-        if more > 0 and aimed and in_all < LEAST_TO_POOL:
-            # One draw from all models gives each of them a score.
-            more, aimed = LEAST_TO_POOL - in_all, []
-        if lack := _lack(own, left, more, aimed):
+        more = 0 if borrowed else LEAST_LABELS - row["labels"]
+        if more > 0 and len(models) > 1 and in_all < LEAST_TO_POOL:
+            more = LEAST_TO_POOL - in_all  # one draw from all models gives each of them a score
+        if lack := _lack(own, more):
             row |= lack
         elif borrowed and row["labels"] < LEAST_TO_POOL:
             row |= _pooled_figures(own, borrowed, known_in_all)
@@ -59,8 +55,8 @@ def _plain_row(model: str, answers: pl.DataFrame) -> Row:
     return {"model": model, "labels": drawn_labels(answers), "raw": raw} | unknown
 
 
-def _lack(answers: pl.DataFrame, left: Unlabelled, more: int, models: Sequence[str] = ()) -> Row:
-    """Why these answers get no corrected score, if they get none. `more` labels are needed on `models`."""
+def _lack(answers: pl.DataFrame, more: int) -> Row:
+    """Why these answers get no corrected score, if they get none. `more` labels are needed."""
     judged, labels = answers.filter(IS_JUDGED), drawn_labels(answers)
     if not judged.height:
         return {"reason": "no judge was asked about any of the answers"}
@@ -68,13 +64,12 @@ def _lack(answers: pl.DataFrame, left: Unlabelled, more: int, models: Sequence[s
         why = "the imported labels have no weights, and may have been picked for being hard"
         return {"reason": f"{why}. If they are a random sample, set `sampling: uniform`"}
     if more > 0:
-        steps = left.steps(more, models, drawn=True)
-        return {"reason": f"needs {counted(more, 'more labelled answer')}: {steps}", "labels_needed": more}
+        return {"reason": f"it needs {counted(more, 'more labelled answer')}", "labels_needed": more}
     if (unreached := 1 - float(judged["reached"].sum()) / judged.height) > _MOST_UNREACHED:
         # As densely as the other answers are labelled.
         more = min(max(round(labels * unreached / max(1 - unreached, 0.5)), 5), 100)
-        steps = left.steps(more, models, drawn=True)
-        return {"reason": f"{unreached:.0%} of the answers were in no draw that has labels: {steps}"}
+        reason = f"{unreached:.0%} of the answers were in no draw that has labels"
+        return {"reason": reason, "labels_needed": more}
     return {}
 
 

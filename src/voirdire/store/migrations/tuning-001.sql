@@ -17,7 +17,7 @@ CREATE TABLE IF NOT EXISTS tuning (
     tune BIGINT NOT NULL, started TIMESTAMP, variant VARCHAR, judge VARCHAR, part VARCHAR, against VARCHAR,
     n BIGINT, tasks BIGINT, unrated BIGINT, weighted BOOLEAN, accuracy DOUBLE, kappa DOUBLE, gain DOUBLE,
     gain_low DOUBLE, gain_high DOUBLE, fixed BIGINT, broken BIGINT, tried BIGINT, finding VARCHAR,
-    calls BIGINT, cost DOUBLE, labelled_by VARCHAR
+    calls BIGINT, cost DOUBLE, labelled_by VARCHAR, ties BIGINT, note VARCHAR
 );
 
 -- The dev answers that a variant fixed or broke, and those that the current judges get wrong.

@@ -30,7 +30,7 @@ CREATE TABLE tuning (
     tune BIGINT, started TIMESTAMP, variant VARCHAR, judge VARCHAR, part VARCHAR, against VARCHAR,
     n BIGINT, tasks BIGINT, unrated BIGINT, weighted BOOLEAN, accuracy DOUBLE, kappa DOUBLE, gain DOUBLE,
     gain_low DOUBLE, gain_high DOUBLE, fixed BIGINT, broken BIGINT, tried BIGINT, finding VARCHAR,
-    calls BIGINT, cost DOUBLE, labelled_by VARCHAR
+    calls BIGINT, cost DOUBLE, labelled_by VARCHAR, ties BIGINT, note VARCHAR
 );
 CREATE TABLE gold_reach (sample_id VARCHAR);
 CREATE TABLE gold_drawn (sample_id VARCHAR);
