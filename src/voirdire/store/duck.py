@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Db = duckdb.DuckDBPyConnection
-FORMAT = 2
+FORMAT = 3
 """Of results.duckdb, where the table `meta` states it."""
 _MEMORY, _THREADS = 600_000_000, 4
 _VECTOR_ROWS, _VECTORS_AT_ONCE, _BYTES_A_COLUMN = 2048, 8, 2 << 20

@@ -1,4 +1,4 @@
-"""Results of format 1 in today's tables. The file stays as it is, and so does every figure in it."""
+"""Results of an earlier format in today's tables. The file stays as it is, and so does every figure in it."""
 
 from voirdire.store.duck import Db, identifier, script, select
 
@@ -15,6 +15,6 @@ def upgrade(db: Db, stored: str, name: str) -> None:
         """UPDATE leaderboard SET position = place FROM (
                SELECT judge, model, row_number() OVER (PARTITION BY judge ORDER BY score DESC, model) AS place
                FROM leaderboard
-           ) p WHERE (leaderboard.judge, leaderboard.model) = (p.judge, p.model);
+           ) p WHERE (leaderboard.judge, leaderboard.model) = (p.judge, p.model) AND position IS NULL;
            USE memory"""
     )
