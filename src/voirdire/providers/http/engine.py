@@ -25,6 +25,8 @@ from voirdire.providers.http.transport import DirectTransport, Response, SdkTran
 from voirdire.providers.http.window import OLLAMA_LEAST, check_fits, check_uncut, void_if_outgrown
 from voirdire.providers.prompted import PromptedEngine, check_key
 
+_ERROR_BYTES = 1 << 20
+"""How much of an error is read. Parsing takes twelve times that in memory."""
 _OLLAMA_PORT, _SHUNNED_SECONDS, _PROPS_SECONDS = 11434, 3.0, 5.0
 
 
@@ -180,7 +182,7 @@ class HttpEngine(PromptedEngine):
     ) -> tuple[Reply, Usage]:
         if status == 200 and len(body) > REPLY_BYTES:
             raise too_large()
-        result = None
+        result, body = None, body if status == 200 else body[:_ERROR_BYTES]
         if status == 200:
             with suppress(ValueError, LookupError, TypeError, AttributeError):
                 result = self.wire.reply(orjson.loads(body))
