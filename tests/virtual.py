@@ -43,6 +43,7 @@ class _Loop(asyncio.SelectorEventLoop):
 
 class _Rule:
     scale, kind, quote_from, options = binary_scale(), "binary", "answer", ("true", "false")
+    show = ()
 
     def needs_quote(self, _):
         return False
@@ -121,7 +122,7 @@ def judge(server, samples, concurrency=None, retries=4, startup_wait=0):
         dispatcher = Dispatcher(Journal(Path(":memory:")), None)
         state = JudgeState("j", Pace(concurrency, server.timeout), Breaker(startup_wait=startup_wait))
         dispatcher.states["j"] = state
-        prompter = SimpleNamespace(one_token=False, correction=lambda *_: "Again.")
+        prompter = SimpleNamespace(own_format=None, one_token=False, correction=lambda *_: "Again.")
         caller = Caller("j", server, prompter, Prices(), dispatcher, retries, False)
         rule = _Rule()
         questions = [Question(Sample(str(n)), rule) for n in range(samples)]

@@ -66,7 +66,7 @@ def leak(*_, **__):
 @pytest.mark.parametrize(
     ("flow", "place", "fault"),
     [
-        (rescore, "voirdire.pipeline.inputs.extract", leak),
+        (rescore, "voirdire.samples.extract.extract", leak),
         (rescore, "voirdire.pipeline.judge.judge_cells", lambda *_: float(ROWS[0]["answer"])),
         (rescore, "voirdire.pipeline.draft.aggregate", lambda *_: sys.exit(ROWS[0]["answer"])),
         (rescore, "voirdire.pipeline.draft.statistics", leak),
