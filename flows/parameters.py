@@ -8,3 +8,6 @@ Config = Annotated[str, Field(title="Config", description="The path of the proje
 Only = Annotated[
     tuple[str, ...], Field(title="Only these judges", description="Leave empty to ask all of them.")
 ]
+Rejudge = Annotated[
+    bool, Field(title="Judge again", description="Pay again for what an upgrade's new prompts have outdated.")
+]

@@ -13,7 +13,7 @@ from prefect.futures import PrefectFuture
 from prefect.states import Completed, Failed
 
 from voirdire.flows.keys import secret_keys
-from voirdire.flows.parameters import Config, Only
+from voirdire.flows.parameters import Config, Only, Rejudge
 from voirdire.limits import INTERRUPTIBLE
 from voirdire.pipeline.draft import DraftFile
 from voirdire.pipeline.inputs import Inputs
@@ -77,24 +77,28 @@ def _on_workers(run: Run) -> AbstractContextManager[object]:
 
 
 @discreet_flow
-def score(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
+def score(config: Config = CONFIG_NAME, only: Only = (), rejudge: Rejudge = False) -> State[Any]:
     """Judge what is not yet judged, and publish the results."""
-    with _deployed_run(config, only, "score") as run:
+    with _deployed_run(config, only, rejudge, "score") as run:
         return final_state(score_steps(run))
 
 
 @discreet_flow
-def rescore(config: Config = CONFIG_NAME, only: Only = ()) -> State[Any]:
+def rescore(config: Config = CONFIG_NAME, only: Only = (), rejudge: Rejudge = False) -> State[Any]:
     """Check the judges for drift, then judge new samples, changed rules and what is unrated."""
-    with _deployed_run(config, only, "rescore") as run:
+    with _deployed_run(config, only, rejudge, "rescore") as run:
         return final_state(score_steps(run))
 
 
 @contextmanager
-def _deployed_run(config: str, only: Sequence[str], flow: str) -> Iterator[Run]:
+def _deployed_run(config: str, only: Sequence[str], rejudge: bool, flow: str) -> Iterator[Run]:
     """A run that Prefect starts. It waits its turn for the output folder."""
     project = load_project(config)
-    with secret_keys(project), warnings_to_prefect(project), Run(project, only, flow, wait=True) as run:
+    with (
+        secret_keys(project),
+        warnings_to_prefect(project),
+        Run(project, only, flow, wait=True, rejudge=rejudge) as run,
+    ):
         yield run
 
 

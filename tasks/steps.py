@@ -12,6 +12,7 @@ from voirdire.pipeline.draft import DraftFile, StatisticsFile
 from voirdire.pipeline.inputs import Inputs, read_inputs
 from voirdire.pipeline.judge import Judged, ShardFile
 from voirdire.pipeline.publish import Summary
+from voirdire.pipeline.rejudge import confirm_new_prompts
 from voirdire.pipeline.routing import RoutingFile
 from voirdire.pipeline.run import BaseRun, Run
 from voirdire.pipeline.shards import Assignment
@@ -24,6 +25,7 @@ from voirdire.tasks.policy import step
 @step("extract")
 def extract(run: Run) -> Inputs:
     forget_errors(run.project)
+    confirm_new_prompts(run)
     return read_inputs(run)
 
 

@@ -70,10 +70,10 @@ def write_project(folder, rows=None, criteria=None, **config):
     return folder / "voirdire.yaml"
 
 
-def score(config, only=()):
+def score(config, only=(), rejudge=False):
     """The `score` flow without Prefect's engine. The summary, and the results if there are any."""
     project = load_project(config)
-    with Run(project, only) as run:
+    with Run(project, only, rejudge=rejudge) as run:
         summary = run_flow(run)
     return summary, Results(project.out.results) if summary.published else None
 

@@ -26,17 +26,18 @@ def _project(config: Config) -> Project:
     return load_project(config)
 
 
-def run(config: Config = CONFIG_NAME, only: Sequence[str] | str = ()) -> Results:
+def run(config: Config = CONFIG_NAME, only: Sequence[str] | str = (), rejudge: bool = False) -> Results:
     """Runs the `score` flow. `config` is a file, its folder, or the same keys as a dict.
 
     Raises InputError for bad input, and VoirdireError if nothing could be rated. A run that falls
-    short in coverage or at a gate warns, and its results have the `exit_code` 3.
+    short in coverage or at a gate warns, and its results have the `exit_code` 3. With `rejudge`, it
+    pays again for what an upgrade's new prompts have outdated.
     """
     from voirdire.flows.start import score_under_prefect
     from voirdire.pipeline.run import Run
 
     project = _project(config)
-    with Run(project, [only] if isinstance(only, str) else only) as opened:
+    with Run(project, [only] if isinstance(only, str) else only, rejudge=rejudge) as opened:
         summary = score_under_prefect(opened)
     if not summary.published:
         raise VoirdireError(" ".join(summary.problems))

@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from benchmarks.simulator import evidence
+from benchmarks.simulator import evidence, schema_of
 from tests.mock import PLAIN, PROVIDERS, project, serving, tried
 from tests.support import score, write_project
 from voirdire.calls.replies import Trouble, Usage
@@ -124,7 +124,7 @@ def test_only_a_self_hosted_judge_gets_a_temperature(tmp_path, mock):
         tried(tmp_path / provider, mock.judge(provider))
     own, openai, anthropic = (call.body for call in mock.calls)
     assert own["temperature"] == 0
-    assert own["response_format"]["json_schema"]["schema"] == anthropic["output_config"]["format"]["schema"]
+    assert schema_of(openai) == anthropic["output_config"]["format"]["schema"]
     assert openai.keys() == {"model", "messages", "response_format", "prompt_cache_key"}
     assert anthropic.keys() == {"model", "system", "messages", "max_tokens", "output_config"}
 

@@ -40,7 +40,7 @@ def judge(tmp_path_factory):
 
 
 def test_the_schema_is_obeyed_and_logprobs_give_a_probability(tmp_path, judge):
-    judge = judge | {"params": {"max_tokens": 6, "repeat_penalty": 1.2}}
+    judge = judge | {"params": {"max_tokens": 6, "repeat_penalty": 1.2, "repeat_last_n": 16}}
     config = project(tmp_path, judge, SAMPLES[:1], CRITERIA, retries=3)
     summary, results = score(config)
     (row,) = results.rows("FROM judgments")

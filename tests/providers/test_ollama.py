@@ -11,7 +11,7 @@ from tests.mock import project, tried
 from tests.support import program, score, wait_until
 from voirdire.guard import Guarded, free_port
 
-WINDOW = 512
+WINDOW = 1024
 CRITERIA = [{"id": "city", "ask": "Does the answer name a city?", "evidence": "never"}]
 SAMPLES = [{"answer": "Paris is a city."}]
 ENTRY = {"provider": "vllm", "timeout": 600, "prompt": "Judge the answer."}
@@ -65,7 +65,7 @@ def test_the_schema_is_obeyed(tmp_path, judge):
 def test_a_prompt_past_the_context_is_unrated_though_nobody_named_the_engine(tmp_path, judge):
     (row,) = tried(tmp_path, judge | {"one_token": True}, [{"answer": "word " * WINDOW}], CRITERIA)
     assert row["cause"] == "too_long"
-    assert f"{WINDOW} tokens" in row["reason"]
+    assert f"{WINDOW:,} tokens" in row["reason"]
 
 
 def test_a_reply_that_outgrows_the_context_is_unrated(tmp_path, ollama, judge):

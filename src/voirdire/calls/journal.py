@@ -46,6 +46,8 @@ class Record:
     doubted: bool = False
     """Another model has answered for it."""
     drifted: bool = False
+    prompts: int = 1
+    """The edition of the built-in prompts that the user has agreed to pay for."""
 
 
 def _entry(failed: int, text: str) -> Entry:

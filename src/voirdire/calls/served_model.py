@@ -106,10 +106,14 @@ class ServedModel:
         self.record.drifted = drifted
         self._save()
 
+    def accept_prompts(self, edition: int) -> None:
+        self.record.prompts = edition
+        self._save()
+
     def begin_anew(self) -> bool:
         """Accepts a change of model, if one was seen: no earlier reply of this judge is used again."""
         if changed := self.record.doubted or self.record.drifted:
-            self.record = Record(self.record.era + 1)
+            self.record = Record(self.record.era + 1, prompts=self.record.prompts)
             self._save()
         return changed
 

@@ -29,6 +29,9 @@ def run(
     encoding: Encoding = None,
     only: Only = None,
     dry_run: DryRun = False,
+    rejudge: Annotated[
+        bool, typer.Option("--rejudge", help="Pay again for what an upgrade's new prompts have outdated.")
+    ] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the gates as JUnit XML.")] = None,
     summary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the gates and conclusions as Markdown.")
@@ -36,7 +39,8 @@ def run(
 ) -> None:
     """Judge the samples, and publish the results."""
     flags = {"samples": files, "rubric": rubric, "gold": gold, "output": output, "encoding": encoding}
-    load, score = partial(_project, config, flags, judge or []), partial(run_project, only=only or [])
+    load = partial(_project, config, flags, judge or [])
+    score = partial(run_project, only=only or [], rejudge=rejudge)
     if dry_run:
         if junit or summary:
             raise InputError("--junit and --summary tell how a run went, so they do not go with --dry-run.")
@@ -75,13 +79,13 @@ def _project_from_flags(flags: dict[str, Any], judges: list[str]) -> "Project":
     return project_from(flags | {"judges": entries}, None)
 
 
-def run_project(project: "Project", only: list[str]) -> "Summary":
+def run_project(project: "Project", only: list[str], rejudge: bool = False) -> "Summary":
     from voirdire.cli.display import say
     from voirdire.cli.progress import showing_progress
     from voirdire.flows.start import score_under_prefect
     from voirdire.pipeline.run import Run
 
-    with Run(project, only) as opened, showing_progress(opened):
+    with Run(project, only, rejudge=rejudge) as opened, showing_progress(opened):
         summary = score_under_prefect(opened, say)
     show_summary(project, summary)
     return summary
@@ -118,15 +122,12 @@ def _estimate(project: "Project", only: list[str]) -> None:
 
 def show_estimate(project: "Project", found: list["CostEstimate"]) -> None:
     from voirdire.cli.display import say, show_table, warn
-    from voirdire.wording import dollars
+    from voirdire.pipeline.estimate import price_of
+    from voirdire.wording import counted, dollars
 
     rows = [[e.judge, e.judgments, e.calls, e.input_tokens, e.output_tokens, dollars(e.cost)] for e in found]
     show_table("", ["judge", "judgments", "calls", "input tokens", "output tokens", "cost"], rows)
-    costs = [e.cost for e in found if e.cost is not None]
-    price = f", about {dollars(sum(costs))}" if costs else ""
-    say(
-        f"\n{sum(e.calls for e in found)} calls{price}. Tokens are estimated, and retries not "
-        "counted. Nobody was asked."
-    )
-    if project.budget is not None and sum(costs) > project.budget:
+    calls = counted(sum(e.calls for e in found), "call")
+    say(f"\n{calls}{price_of(found)}. Tokens are estimated, and retries not counted. Nobody was asked.")
+    if project.budget is not None and sum(e.cost or 0 for e in found) > project.budget:
         warn(f"The budget of {dollars(project.budget)} would stop this run early.")

@@ -200,4 +200,4 @@ def _fits_schema(content: str | None) -> bool:
         found = orjson.loads(split_thinking(content or "")[1])
     except orjson.JSONDecodeError:
         return False
-    return isinstance(found, dict) and found.keys() == {"reasoning", "quote", "verdict"}
+    return isinstance(found, dict) and len(found) == 3 and {"quote", "verdict"} < found.keys()

@@ -141,6 +141,7 @@ class Caller:
             outcome = read_reply(reply, job.request.question, self.prompter.one_token)
         job.missed = outcome.missed = job.missed or outcome.missed
         job.outcome, job.model = outcome, reply.model
+        job.request.chooses_quote |= job.missed is not None
         return outcome
 
     async def _call(self, jobs: list[Job], owner: str, options: AskOptions, tick: Tick) -> None:

@@ -26,6 +26,8 @@ class Request:
     """Whether other requests have the same source, and the same answer too."""
     cache_scope: bytes = b""
     """Requests share a cached prefix only if they agree in this."""
+    chooses_quote: bool = False
+    """The schema offers the text's own sentences as the quote."""
     thought_too_long: bool = False
     """An earlier reply was cut off while the model was thinking."""
 

@@ -23,16 +23,14 @@ from voirdire.rubric.templates import Templates, inert, rendered
 if TYPE_CHECKING:
     from voirdire.judging.own_format.format import OwnFormat
 
+EDITION = 2
+"""Rises when a release changes the built-in prompts, so that no run pays for that unasked."""
 _ALWAYS_KNOWN = {"context", "question", *ANSWERS, "criterion", "sentence", CONVERSATION}
 
 
 def tokens(rule: Rule) -> dict[str, str]:
     """For each verdict, a word that is one token in any vocabulary."""
     return _tokens(rule.options, rule.scale.binary)
-
-
-def schema(rule: Rule) -> dict[str, Any]:
-    return _schema(rule.options, rule.scale.binary)
 
 
 @lru_cache(maxsize=4096)
@@ -42,13 +40,6 @@ def _tokens(values: tuple[str, ...], binary: bool) -> dict[str, str]:
     if all(len(value) == 1 for value in values) or len(values) > len(string.ascii_uppercase):
         return {value: value for value in values}
     return dict(zip(string.ascii_uppercase, values, strict=False))
-
-
-@lru_cache(maxsize=4096)
-def _schema(values: tuple[str, ...], binary: bool) -> dict[str, Any]:
-    verdict = {"type": "boolean"} if binary else {"type": "string", "enum": values}
-    fields = {"reasoning": {"type": "string"}, "quote": {"type": "string"}, "verdict": verdict}
-    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
 
 def prompt_text(prompt: str | None, folder: Path) -> str | None:
@@ -90,6 +81,11 @@ class Prompter:
         self.source = lru_cache(maxsize=8)(self._source)
         self._answer = lru_cache(maxsize=8)(self._answer_part)
         self._criterion = lru_cache(maxsize=4096)(self._criterion_part)
+
+    def last_changed(self, overrides: Path | None) -> int:
+        """The edition in which this judge's prompts last changed, given the user's folder of templates."""
+        replaced = overrides and all((overrides / f"{x}.j2").exists() for x in ("instructions", "criterion"))
+        return 1 if self.one_token or self.own_format or replaced else 2
 
     def parts(self, question: Question) -> tuple[str, str, str, str]:
         sample, rule = question.sample, question.rule

@@ -1,9 +1,10 @@
 """`run --dry-run`: what a run would ask and cost."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from voirdire.calls.replies import CHARACTERS_A_TOKEN, Usage
+from voirdire.errors import listed
 from voirdire.judging.caller import Caller, models_in
 from voirdire.judging.judgments import Cell, CellFilter, cells_of, questions_of
 from voirdire.pipeline.inputs import Inputs, read_inputs
@@ -11,8 +12,9 @@ from voirdire.pipeline.judge import assignments
 from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Assignment
 from voirdire.providers.pool import JudgePool
+from voirdire.wording import dollars
 
-_REPLY_TOKENS = 120
+_REPLY_TOKENS = 50
 Work = tuple[list[Cell], CellFilter | None]
 
 
@@ -26,10 +28,10 @@ class CostEstimate:
     cost: float | None = None
 
 
-def estimate(run: Run) -> list[CostEstimate]:
+def estimate(run: Run, judges: Sequence[str] = ()) -> list[CostEstimate]:
     """Counts first tries, and no discount for cached prefixes."""
     inputs, found = read_inputs(run), []
-    for name in run.only or run.project.judges:
+    for name in judges or run.only or run.project.judges:
         jobs = assignments(run, inputs, name)
         total = CostEstimate(name, sum(job.size for job in jobs))
         if caller := run.pool.caller(name):
@@ -37,6 +39,15 @@ def estimate(run: Run) -> list[CostEstimate]:
             count_calls(run.pool, caller, left, total, set())
         found.append(total)
     return found
+
+
+def price_of(found: Sequence[CostEstimate]) -> str:
+    """The cost in words, to follow the number of calls."""
+    costs = [each.cost for each in found if each.cost is not None]
+    unpriced = [each.judge for each in found if each.calls and each.cost is None]
+    price = f", about {dollars(sum(costs))}" if costs else ""
+    unknown = f" (no price is known for {listed(unpriced)})" if unpriced else ""
+    return price + unknown
 
 
 def _cells(run: Run, inputs: Inputs, assignment: Assignment) -> Work:

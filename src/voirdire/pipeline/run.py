@@ -48,8 +48,15 @@ class Run(BaseRun):
     """A run with a pool of judges. Of these, it asks `only` some if any are named."""
 
     def __init__(
-        self, project: Project, only: Sequence[str] = (), flow: str = "score", wait: bool = False
+        self,
+        project: Project,
+        only: Sequence[str] = (),
+        flow: str = "score",
+        wait: bool = False,
+        rejudge: bool = False,
     ) -> None:
+        """With `rejudge`, it pays again for what an upgrade's new prompts have outdated."""
+        self.rejudge = rejudge
         for name in only:
             project.judge(name)
         self.only, self.rubric, self.progress = only, load_rubric(project), Progress()

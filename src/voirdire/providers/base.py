@@ -161,6 +161,11 @@ class ModelJudge(Judge):
         return False
 
     @property
+    def chooses_quote_at_once(self) -> bool:
+        """Otherwise it does on the second try, since its server would compile a schema for every answer."""
+        return False
+
+    @property
     def first_reply_wait(self) -> float:
         """For how many seconds its server may be unreachable at the start."""
         return self.startup_wait

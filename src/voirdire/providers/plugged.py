@@ -12,8 +12,9 @@ from pydantic import TypeAdapter
 from voirdire.calls.replies import Failure, Reply, Trouble, Usage
 from voirdire.errors import listed
 from voirdire.judging.engine import Request
-from voirdire.judging.prompt import Prompter, schema
+from voirdire.judging.prompt import Prompter
 from voirdire.judging.protocol import Outcome, Question, Rated, Skipped, Unrated
+from voirdire.judging.reply_schema import reply_schema
 from voirdire.providers.base import ModelJudge, PythonJudge, own_settings
 from voirdire.providers.http.failures import timed_out
 from voirdire.providers.http.window import check_fits
@@ -105,7 +106,7 @@ class PluggedEngine(PromptedEngine):
         if judge.context_window:
             check_fits(request, judge.context_window)
         system, user = request.parts[0], "".join(request.parts[1:]) + request.feedback
-        shape = None if judge.one_token or request.as_written else schema(request.question.rule)
+        shape = None if judge.one_token or request.as_written else reply_schema(request)
         prompt = Prompt(system, user, shape, request.max_tokens, dict(self._params), self._key)
         try:
             async with asyncio.timeout(judge.timeout):

@@ -25,7 +25,7 @@ from voirdire.judging.caller import Caller
 from voirdire.judging.judgments import Cell, judge_cells
 from voirdire.judging.own_format.format import OwnFormat
 from voirdire.judging.own_format.load import load_format
-from voirdire.judging.prompt import own_prompt, prompt_text
+from voirdire.judging.prompt import EDITION, own_prompt, prompt_text
 from voirdire.judging.protocol import AskOptions, Provider
 from voirdire.providers.base import ModelJudge, PythonJudge
 from voirdire.providers.batch.judge import BatchJudge
@@ -57,6 +57,8 @@ class JudgePool:
         self.setups: dict[str, JudgeSetup] = {}
         self.identities: dict[str, dict[str, Any]] = {}
         self.served_models: dict[str, ServedModel] = {}
+        self.outdated: list[str] = []
+        """The judges whose stored replies answer the built-in prompts of an earlier release."""
         self._asking: Counter[int] = Counter()
         self.ratings: Callable[[Path, str | None], Ratings] = cache(
             lambda path, default: read_ratings(path, criteria_of(rubric.rules), default, project.encoding)
@@ -123,6 +125,11 @@ class JudgePool:
         self.served_models[name] = served
         if served.record.era:
             identity["era"] = served.record.era
+        asked = self.journal.spent(digest(identity)).calls or (judge.batched and self.journal.has_batches)
+        if asked and served.record.prompts < caller.prompter.last_changed(project.prompts):
+            self.outdated.append(name)
+        elif served.record.prompts < EDITION:
+            served.accept_prompts(EDITION)
         self.providers[name], self.setups[name], caller.barred = caller, setup, served.drift
         # These names decide which replies count, but change no request.
         self.identities[name] = identity | ({"answers_as": judge.answers_as} if judge.answers_as else {})
@@ -137,7 +144,7 @@ class JudgePool:
         if problem:
             state.stopped = caller.barred = Failure(Trouble.FATAL, "weights", problem)
 
-    def own_format(self, name: str, judge: Judge) -> OwnFormat | None:
+    def own_format(self, name: str, judge: Judge | None) -> OwnFormat | None:
         """That of a judge with `verdicts`, checked against the rubric."""
         if not (isinstance(judge, ModelJudge) and judge.verdicts):
             return None
@@ -150,7 +157,7 @@ class JudgePool:
         project = self.project
         panel = [name for name, judge in project.judges.items() if judge.panel]
         deciders = project.cascade.judges[-1:] if project.cascade else panel
-        formats = [own for name in deciders if (own := self.own_format(name, project.judges[name]))]
+        formats = [own for name in deciders if (own := self.own_format(name, project.judges.get(name)))]
         for rule in self.rubric.rules if formats and len(formats) == len(deciders) else ():
             if rule.judged and rule.kind != "recorded" and not any(own.entry_for(rule) for own in formats):
                 raise InputError(

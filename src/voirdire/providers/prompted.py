@@ -23,6 +23,7 @@ class PromptedEngine:
 
     def __init__(self, judge: ModelJudge, prompter: Prompter, budgeted: bool) -> None:
         self.prompter = prompter
+        self._chooses_quote = judge.chooses_quote_at_once
         self.max_tokens = judge.token_limit(budgeted)
         self.identity: dict[str, Any] = {
             "provider": judge.provider,
@@ -34,7 +35,7 @@ class PromptedEngine:
         if self.prompter.own_format:
             return self.prompter.own_format.request(question)
         shape = "token" if self.prompter.one_token else "|".join(question.rule.options)
-        return Request(question, self.prompter.parts(question), shape)
+        return Request(question, self.prompter.parts(question), shape, chooses_quote=self._chooses_quote)
 
     def prompt(self, request: Request) -> str:
         return f"{request.parts[0]}\n\n{''.join(request.parts[1:])}"

@@ -99,6 +99,10 @@ class VllmJudge(HttpJudge):
         return 0 if self.launch else self.startup_wait
 
     @property
+    def chooses_quote_at_once(self) -> bool:
+        return self.engine != "vllm"
+
+    @property
     def server(self) -> str | None:
         return self.engine
 

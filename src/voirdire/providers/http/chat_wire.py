@@ -12,10 +12,10 @@ from voirdire.calls.refusals import refusal_text
 from voirdire.calls.replies import Reply, Usage, token_count
 from voirdire.digest import digest
 from voirdire.judging.engine import Request
-from voirdire.judging.prompt import schema, tokens
+from voirdire.judging.prompt import tokens
+from voirdire.judging.reply_schema import reply_schema
 from voirdire.providers.http.chat_fallbacks import chat_fallbacks
 from voirdire.providers.http.judge import THINKING_TEMPERATURE, HttpJudge
-from voirdire.rubric.rule import Rule
 
 _FINISH = dict.fromkeys(("eos", "eos_token", "end_turn"), "stop")
 _FINISH |= {"max_tokens": "length", "content_filter": "refusal"}
@@ -23,11 +23,6 @@ _BEFORE_TOKEN = re.compile(r'(?:\A|</think(?:ing)?>)[\s*"]*')
 _BEFORE_VERDICT = re.compile(r'"verdict"\s*:\s*"?')
 _MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 _source_key = lru_cache(maxsize=256)(digest)
-
-
-@lru_cache(maxsize=4096)
-def _response_format(rule: Rule) -> dict[str, Any]:
-    return {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": schema(rule)}}
 
 
 class ChatWire:
@@ -46,7 +41,10 @@ class ChatWire:
             self._fixed = {"logprobs": True, "top_logprobs": 10 if judge.one_token else 5} | self._fixed
 
     def reply_format(self, request: Request) -> dict[str, Any] | None:
-        return None if self.judge.one_token or request.as_written else _response_format(request.question.rule)
+        if self.judge.one_token or request.as_written:
+            return None
+        named = {"name": "verdict", "strict": True, "schema": reply_schema(request)}
+        return {"type": "json_schema", "json_schema": named}
 
     def body(self, request: Request) -> dict[str, Any]:
         instructions, *rest = request.parts

@@ -5,7 +5,7 @@ from typing import Any
 from voirdire.calls.refusals import refusal_text
 from voirdire.calls.replies import Reply, Usage, token_count
 from voirdire.judging.engine import Request
-from voirdire.judging.prompt import schema
+from voirdire.judging.reply_schema import reply_schema
 from voirdire.providers.http.fallbacks import NAMES_FORMAT, Body, Fallback, replacing, without
 from voirdire.providers.http.judge import HttpJudge
 
@@ -53,7 +53,7 @@ class MessagesWire:
     def reply_format(self, request: Request) -> dict[str, Any] | None:
         if self.judge.one_token or request.as_written:
             return None
-        return {"type": "json_schema", "schema": schema(request.question.rule)}
+        return {"type": "json_schema", "schema": reply_schema(request)}
 
     def body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = self._fixed | {
