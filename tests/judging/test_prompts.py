@@ -34,7 +34,7 @@ def shown(prompt):
 
 
 def test_the_order_runs_from_most_shared_to_least(tmp_path):
-    assert re.search("You judge.*CONTEXT.*QUESTION.*ANSWER.*Is it fine", prompt_of(tmp_path), re.DOTALL)
+    assert re.search("You check.*CONTEXT.*QUESTION.*ANSWER.*Is it fine", prompt_of(tmp_path), re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_an_answer_stays_inside_tags_that_it_cannot_close(tmp_path, answer):
     tag, inside = re.search(r"<(answer[^>]*)>\n(.*?)\n</\1>", prompt, re.DOTALL).groups()
     assert inside == answer
     assert (tag == "answer") == ("<" not in answer)
-    assert prompt.rsplit("<criterion>", 1)[1].startswith("\nIs it fine?")
+    assert prompt.endswith(f"</{tag}>\n\nIs it fine?")
 
 
 @given(
@@ -132,7 +132,7 @@ def overriding(folder, name, text):
 
 def test_a_folder_replaces_single_templates(tmp_path):
     prompt = prompt_of(tmp_path, **overriding(tmp_path, "rule.j2", "Decide: {{ rule.ask }}"))
-    assert "<criterion>\nDecide: Is it fine?\n</criterion>" in prompt
+    assert prompt.endswith("\nDecide: Is it fine?")
 
 
 @pytest.mark.parametrize(
