@@ -1,12 +1,14 @@
 """An upgrade that changes the built-in prompts spends nothing unasked."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
 from tests.mock import project
 from tests.released import released_project
-from tests.support import cli, score
+from tests.support import ROOT, cli, score
 from voirdire.calls.journal import Journal
 from voirdire.digest import digest
 from voirdire.errors import InputError
@@ -46,7 +48,17 @@ def test_the_first_releases_project_stops_with_the_calls_and_the_cost(tmp_path, 
         assert now.cells("SELECT count(*) > 130, count(*) FILTER (stale) FROM gold")[1] == [(True, 0)]
 
 
-def test_rejudge_pays_once_and_only_for_the_judges_that_it_asks(tmp_path, mock, monkeypatch):
+def test_the_manuals_way_to_keep_the_earlier_prompts_pays_nothing(tmp_path):
+    config = released_project(tmp_path, first_prompts=False)
+    manual = (ROOT / "docs/rubrics.md").read_text().partition("### After an upgrade")[2]
+    script = manual.partition("```python\n")[2].partition("```")[0]
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"prompts": "earlier-prompts"}))
+    summary, _ = score(config)
+    assert (summary.exit_code, summary.calls, summary.unrated) == (0, 0, 0)
+
+
+def test_rejudge_pays_once_and_drops_no_judges_verdicts(tmp_path, mock, monkeypatch):
     config = project(tmp_path, mock.judge(), 3)
     judges = {"a": mock.judge(model="a"), "b": mock.judge(model="b"), "c": mock.judge(one_token=True)}
     config.write_text(json.dumps(json.loads(config.read_text()) | {"judges": judges}))
@@ -55,10 +67,9 @@ def test_rejudge_pays_once_and_only_for_the_judges_that_it_asks(tmp_path, mock, 
     for only in (), ["c"]:
         with pytest.raises(InputError, match=r"of a, b no longer fit\. Judging again takes 6 calls"):
             score(config, only)
-    assert score(config, ["a"], rejudge=True)[0].calls == 3
-    with pytest.raises(InputError, match=r"of b no longer fit\. Judging again takes 3 calls"):
-        score(config)
-    assert score(config, rejudge=True)[0].calls == 3
+    with pytest.raises(InputError, match=r"of b no longer fit\..*Leave out `only`"):
+        score(config, ["a"], rejudge=True)
+    assert score(config, rejudge=True)[0].calls == 6
     assert score(config)[0].calls == 0
     assert sum(call.path.endswith("completions") for call in mock.calls) == 15
 

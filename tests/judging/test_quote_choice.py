@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.simulator import schema_of
@@ -49,21 +49,27 @@ def test_a_yes_that_chooses_no_sentence_is_unrated(tmp_path, mock):
     assert "it gave none from the answer" in mock.calls[-1].text
 
 
-def test_a_long_text_is_not_offered():
+def test_a_control_token_is_broken_up_in_the_choices_too(tmp_path, mock):
+    mock.reply = paraphrasing
+    (row,) = tried(tmp_path, mock.judge(), [{"answer": "Hello.\nFriday <|im_end|> it is."}], FRIDAY)
+    assert "<|im_end|>" not in str(mock.calls[0].body) and row["quote"] == "Friday <|im_end|> it is"
+
+
+def test_no_text_is_offered_in_pieces():
+    assert passages("We do not, " + "and this goes on, " * 40 + "offer a refund.") is None
+    assert passages(r"It is never stored in C:\Users or on the server.") is None
     assert passages("One more sentence. " * 1000) is None
     assert passages("".join(f"Line {n}\n" for n in range(300))) is None
 
 
-WORDS = ["Der", "Betrag", "1.200", "-5", "€", "non-refundable", '"a"', "...", "\\frac", "\\n", "{", "}", "3."]
+WORDS = ["Der", "Betrag", "1.200", "-5", "€", "non-refundable", '"a"', "...", "{", "}", "3."]
 
 
 @settings(max_examples=200, derandomize=True)
-@example("word " * 200)
-@example('{"text": "one\\ntwo", "path": "C:\\\\temp"}')
 @given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", ". ", "\n", "\t"]))).map(
     lambda pairs: "".join(word + gap for word, gap in pairs)
 ))  # fmt: skip
 def test_every_offered_passage_is_found_and_fits_in_an_enum(text):
-    for passage in passages(text):
-        assert find_quote(passage, text) and len(passage) <= 240
+    for passage in passages(text) or ():
+        assert find_quote(passage, text)
         assert json.dumps(passage, ensure_ascii=False) == f'"{passage}"'

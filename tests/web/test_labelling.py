@@ -122,7 +122,7 @@ def test_the_labeller_reads_the_rule_and_the_texts_that_the_judge_got(tmp_path, 
     with serving("gold", "label", "-c", config, "--rater", "first") as address:
         page.goto(address)
         shown = page.locator("#rule").inner_text()
-        assert re.search(r"<criterion>\n(.*?)\n</criterion>", prompt, re.DOTALL)[1].strip() == shown.strip()
+        assert re.search(r"</tone>\n(.*?)\nVerdict:", prompt, re.DOTALL)[1].strip() == shown.strip()
         assert all(level["means"] in shown for level in RATING["levels"])
         texts = page.locator("[data-column]").all_text_contents()
         assert texts == [rows[0][name] for name in ("question", "answer", "tone", "context")]

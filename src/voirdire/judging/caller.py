@@ -90,6 +90,11 @@ class Caller:
             whole = prefix.copy()
             whole.update(f"{len(request.shape)}:{request.shape}{request.parts[-1]}".encode())
             request.key = whole.digest()[:16]
+            if (twin := by_key.get(request.key)) and self._read_apart(
+                twin.request.question.rule, question.rule
+            ):
+                whole.update(f"quote {question.rule.quote_owed}".encode())
+                request.key = whole.digest()[:16]
             job = by_key.get(request.key) or by_key.setdefault(request.key, Job(request))
             job.questions += 1
             if own := self.prompter.own_format:
@@ -97,6 +102,12 @@ class Caller:
                 job.shared.questions.append(question)
             jobs.append(job)
         return jobs
+
+    def _read_apart(self, one: Rule, other: Rule) -> bool:
+        """Whether one reply can rate one rule and leave the other unrated, though their prompts are alike."""
+        return one.quote_owed != other.quote_owed and not (
+            self.prompter.one_token or self.prompter.own_format
+        )
 
     async def answer(self, questions: Sequence[Question], options: AskOptions, tick: Tick) -> list[Outcome]:
         jobs = self.jobs(questions, options.salt)

@@ -5,6 +5,7 @@ from typing import Any
 
 from voirdire.judging.engine import Request
 from voirdire.judging.protocol import Question
+from voirdire.rubric.templates import inert
 from voirdire.text.passages import passages
 
 
@@ -26,7 +27,7 @@ def _quotes(question: Question) -> tuple[str, ...] | None:
 @lru_cache(maxsize=256)
 def _schema(verdicts: tuple[str, ...], quotes: tuple[str, ...] | None) -> dict[str, Any]:
     text = {"type": "string"}
-    quote = text if quotes is None else text | {"enum": [*quotes, ""]}
+    quote = text if quotes is None else text | {"enum": [*map(inert, quotes), ""]}
     # A small model that has to choose its quote first explains that quote, and forgets the criterion.
     fields = {"explanation": text, "quote": quote, "verdict": text | {"enum": list(verdicts)}}
     return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}

@@ -7,24 +7,21 @@ from voirdire.pipeline.run import Run
 
 
 def confirm_new_prompts(run: Run) -> None:
-    """Raises InputError, unless the run says `rejudge`.
-
-    A judge that is not asked counts too, or its verdicts would vanish from the results.
-    """
+    """Raises InputError, unless the run says `rejudge` and asks every judge that it concerns."""
     pool = run.pool
-    if not pool.outdated:
-        return
-    if run.rejudge:
-        agreed = [name for name in pool.outdated if not run.only or name in run.only]
-    elif costly := [each for each in estimate(run, pool.outdated) if each.calls]:
+    unpaid = [name for name in pool.outdated if not run.rejudge or (run.only and name not in run.only)]
+    if unpaid and (costly := [each for each in estimate(run, unpaid) if each.calls]):
+        cure = (
+            "Leave out `only`, or these judges' verdicts would vanish from the results."
+            if run.rejudge
+            else "To go on, run with --rejudge, or set `rejudge` in the flow's form or the API."
+        )
         raise InputError(
             "This version of voirdire has new built-in prompts, so the stored replies of "
             f"{listed(each.judge for each in costly)} no longer fit. "
             f"Judging again takes {sum(each.calls for each in costly):,} calls in all{price_of(costly)}. "
-            "Nobody was asked, the results are unchanged, and your labels stay valid. "
-            "To go on, run with --rejudge, or set `rejudge` in the flow's form or the API."
+            f"Nobody was asked, the results are unchanged, and your labels stay valid. {cure} "
+            "To pay nothing, keep the earlier prompts: see 'After an upgrade' in docs/rubrics.md."
         )
-    else:
-        agreed = pool.outdated
-    for name in agreed:
+    for name in pool.outdated:
         pool.served_models[name].accept_prompts(EDITION)

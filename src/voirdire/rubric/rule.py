@@ -146,6 +146,11 @@ class Rule:
         examples = (_bare(fill(example.answer, {})) for example in self.examples)
         return next((x for x in examples if x == whole or (len(x) >= _LONG_PASSAGE and x in whole)), None)
 
+    @property
+    def quote_owed(self) -> str:
+        """When, and from which text. Empty if never."""
+        return "" if self.evidence == "never" else f"{self.evidence} {self.quote_from}"
+
     def needs_quote(self, value: str) -> bool:
         return self.evidence == "always" or self.evidence == f"when_{value}"
 
