@@ -54,7 +54,7 @@ def contest(models: int, a: Ints, b: Ints, tasks: Ints, score: Floats, lengths: 
         **dict.fromkeys(("label", "weight", "shown_first", "shown_second"), pl.lit(None, pl.Float64)),
         identical=False,
     )
-    return Contest(battles, names(models), np.zeros((models, models)), labelled=False)
+    return Contest(battles, names(models), np.zeros((2, models, models)), labelled=False)
 
 
 def recovered(arenas: int, models: int, tasks: int, repetitions: int, against: str) -> tuple[float, float]:

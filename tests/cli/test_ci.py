@@ -1,13 +1,14 @@
 """`run --junit` and `--summary`, and the recipes under deployments/."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
@@ -89,6 +90,7 @@ PIECES = [*"\\`*_[]()<>|!#&~$@:-+=. \n1a", "@a", "#1", "www.a", "http://a", ":a:
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join).filter(str.strip))
 def test_markdown_shows_any_text_as_it_is(text):
+    assume(not re.search(r"(?<!\S)`[a-z-][^`]{2,}`", text))  # in a sentence, that is a command
     for source, times in (
         (markdown.section("T", [text]), 1),
         (markdown.table(TextTable("", "T", [text], [[text]], text)), 3),
@@ -98,6 +100,13 @@ def test_markdown_shows_any_text_as_it_is(text):
         assert ["".join(part.content for part in parts) for parts in inline] == [
             " ".join(text.split())
         ] * times
+
+
+def test_a_command_in_a_sentence_is_code():
+    assert (
+        markdown.paragraph("Set `columns: {task: id}`, not a`b`.")
+        == r"Set `columns: {task: id}`, not a\`b\`."
+    )
 
 
 def test_a_summary_fits_into_a_comment():

@@ -90,6 +90,7 @@ def test_the_viewer_shows_the_arena_and_a_models_losses_first(ab_test):
     listed = site.get("/battles?model=candidate").text
     assert re.findall(r'<td class="name">(\w+)', listed)[11:13] == ["incumbent", "tie"]
     assert " is <a" in site.get(re.search(r'href="(/answer\?id=pair-\w+)', listed)[1]).text
+    assert listed.count("<b>candidate</b>") == listed.count("<b>incumbent</b>") > 0
     assert "pair-" not in site.get("/answers?model=candidate").text
 
 
@@ -153,6 +154,7 @@ def test_rows_that_are_battles_with_names_and_without(tmp_path):
     assert "x leads among x, y, z" in text.replace(" and z", ", z")
     assert "no chain of battles connects these 2 groups" in text and "meets itself: 1 battle." in text
     assert "The panel prefers A in 0 and B in 30 of 30 pairs, with 0 ties. So answer B is ahead." in text
+    assert not results.rows("FROM position_bias") and results.judgments["orders"].is_null().all()
     assert "By position" not in text and not results.value("SELECT count(*) FROM leaderboard")
     assert "unknown" not in text + (results.path.parent / "report.html").read_text()
 
@@ -179,6 +181,21 @@ def test_answers_meet_by_task_question_and_repetition(tmp_path):
     rows += [answer(m, 2, 6, context=f"Found by {m}.") | {"task": None} for m in "ab"]
     met = [re.findall(r"Quality (\d)", x.answer_a + x.answer_b) for x in battles_of(tmp_path, rows, "a")]
     assert sorted(met) == [["1", "1"], ["3", "3"], ["5", "5"], ["6", "6"]]
+
+
+def test_conversations_without_a_task_do_not_meet_by_their_last_question(tmp_path):
+    def talk(model, *texts):
+        roles = ["user", "assistant"] * 2
+        return {
+            "model": model,
+            "messages": [{"role": r, "content": x} for r, x in zip(roles, texts, strict=True)],
+        }
+
+    rows = [talk("a", "Hi.", "Hello.", "Why?", "So."), talk("b", "Bye.", "No.", "Why?", "Thus.")]
+    (battle,) = battles_of(
+        tmp_path, [*rows, *(talk(model, "Yo.", "Yes?", "How?", "Like so.") for model in "ab")]
+    )
+    assert battle.question == "How?"
 
 
 def test_what_two_rows_do_not_share_stays_with_each_answer(tmp_path):
@@ -208,6 +225,7 @@ def test_what_two_rows_do_not_share_stays_with_each_answer(tmp_path):
         ([answer("v1", 0), answer("v1", 1)], {}, "all answers are by 'v1'"),
         ([answer("v1", 0), answer("v2", 1)], {}, "no two models have an answer to the same task"),
         ([answer("v1", 0), answer("v2", 0, error="503")], {}, "no answer of v2 is usable"),
+        ([{"id": 1, "model": m, "answer": "x"} for m in "ab"], {}, "set `columns: {task: id}`"),
         ([answer("v1", 0)], {"pairwise": False}, "goes with `pairwise: true`"),
         ([answer("v1", 0)], {"show": ["Model A"]}, "no judge may see the model"),
         ([answer("v1", 0)], {"ask": "Is {{ model_b }} better?"}, "would tell the judge"),

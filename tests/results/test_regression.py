@@ -69,6 +69,7 @@ def test_a_gate_says_what_it_measured(checkout):
     warned, noted = results.rows("FROM conclusions WHERE kind = 'gate_passed'")
     assert warned["severity"] == "warning" and "trimmed moved by +0.000" in warned["text"]
     assert "steady moved by +0.025" in noted["text"] and "40 tasks scored both times" in noted["text"]
+    assert "`voirdire view --baseline` shows their questions" in gates["retrieved"]["message"]
     for_prefect = final_state(summary).message
     assert summary.exit_code == 3 and "worse on 3 tasks. Missing" in for_prefect and "“" not in for_prefect
 

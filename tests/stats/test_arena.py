@@ -70,7 +70,7 @@ def test_a_win_rate_has_wilsons_interval_and_repeats_of_a_task_add_nothing():
 def test_an_unbeaten_model_is_finite_and_surely_first():
     (league,) = rated(games_of(2, [0] * 12, [1] * 12, [1] * 12))
     assert np.isfinite(league.rating).all() and 1200 < league.rating[0, 0] < 1500
-    assert [part.tolist() for part in league.places()] == [[1, 2]] * 3
+    assert [part.tolist() for part in league.places(np.ones(2, bool))] == [[1, 2]] * 3
 
 
 def test_models_that_never_meet_are_in_leagues_of_their_own():
@@ -86,7 +86,7 @@ def test_a_loss_that_goes_missing_still_counts_in_the_rank():
         rated(fewer, unrated=[[0, 20], [20, 0]]),
     )
     assert forfeited.rating[0, 0] > 1100 and forfeited.standing == pytest.approx(whole.rating[0])
-    assert forfeited.places()[0].tolist() == [2, 1]
+    assert forfeited.places(np.ones(2, bool))[0].tolist() == [2, 1]
     assert unrated.standing[0] == pytest.approx(whole.rating[0, 0]) and not unrated.ahead.any()
 
 
@@ -97,6 +97,21 @@ def test_a_true_lead_outlasts_equal_length_and_identical_answers():
     (league,) = rated(games_of(2, [0] * 3000, [1] * 3000, score), longer * ~identical, identical)
     truth = MEAN_RATING + POINTS * np.log((0.5 + expit(1)) / (1.5 - expit(1))) / 2
     assert MEAN_RATING < league.equal_length[1, 0] < truth < league.equal_length[2, 0]
+
+
+def test_a_copy_has_its_originals_rating_at_equal_length_and_is_no_surer():
+    rng, copied = np.random.default_rng(0), np.arange(200) % 2 == 0
+    longer = rng.uniform(-0.3, 0.6, 200) * ~copied
+    score = np.where(copied, 0.5, rng.random(200) < expit(1 + 3 * longer))
+    (league,) = rated(games_of(3, 1 + copied, [0] * 200, score), longer, copied)
+    assert league.equal_length[:, 2] == pytest.approx(league.equal_length[:, 0], abs=2)
+    assert (np.ptp(league.equal_length, axis=0) >= np.ptp(league.rating, axis=0) - 1e-9).all()
+
+
+def test_a_model_without_a_rank_takes_a_place_only_from_those_it_surely_beats():
+    scores = [1, 0] * 49 + [1, 1] + [1] * 95 + [0] * 5
+    (league,) = rated(games_of(3, [0] * 200, [1] * 100 + [2] * 100, scores))
+    assert league.places(np.array([False, True, True]))[0][1:].tolist() == [1, 3]
 
 
 @pytest.mark.parametrize("times_as_long", [1.5, 10])

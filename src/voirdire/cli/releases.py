@@ -9,7 +9,7 @@ import typer
 
 from voirdire.cli.options import DEFAULT_CONFIG, Config, Json, output_of
 from voirdire.errors import InputError, listed
-from voirdire.wording import counted, signed
+from voirdire.wording import counted, percent, signed
 
 if TYPE_CHECKING:
     from voirdire.releases.diff import Diff
@@ -92,12 +92,12 @@ def diff(
 def _show(found: "Diff", a: str, b: str) -> None:
     from voirdire.cli.display import plain, say, show_table
 
-    if found.spearman is None:
-        say("The rank correlation is undefined: it needs two shared models with different scores.")
-    else:
+    if found.spearman is not None:
         figures = f"Spearman {found.spearman:.3f}, Kendall {found.kendall:.3f}"
         say(f"Rank correlation over {found.models:,} models: {figures}.")
-    say(f"Models that moved: {len(found.moved):,}.")
+    elif not found.arena:
+        say("The rank correlation is undefined: it needs two shared models with different scores.")
+    say(f"Models that moved: {len({row['model'] for row in (*found.moved, *found.arena)}):,}.")
     say(f"Verdicts that flipped: {found.flipped:,} of {found.verdicts:,}.")
     if not found.changes:
         say("The rules, judges, prompts, samples and labels are the same.")
@@ -117,6 +117,20 @@ def _show(found: "Diff", a: str, b: str) -> None:
                     and f"{signed(row['difference'])} on {counted(row['tasks_paired'], 'task')}",
                 ]
                 for row in found.moved
+            ],
+        ),
+        "Models that moved in the arena": (
+            ["criterion", "model", "rank", "rating", "win rate", "cause"],
+            [
+                [
+                    row["criterion"],
+                    row["model"],
+                    f"{plain(row['rank_a'])} -> {plain(row['rank_b'])}",
+                    " -> ".join("-" if x is None else f"{x:.0f}" for x in (row["rating_a"], row["rating_b"])),
+                    f"{percent(row['win_rate_a'])} -> {percent(row['win_rate_b'])}",
+                    listed(row["causes"]),
+                ]
+                for row in found.arena
             ],
         ),
         "Flips by cause": (

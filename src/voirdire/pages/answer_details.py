@@ -22,6 +22,16 @@ _PARTS = {
     "gold": f"SELECT _row, g.* FROM gold g {_OF_SAMPLES} ORDER BY _row, rater",
     "scores": f"""SELECT _row, judge, score, worst_case, best_case FROM answer_scores {_OF_SAMPLES}
                   ORDER BY _row, judge <> 'panel', judge""",
+    "battles": f"""SELECT _row, b.* FROM (
+                       SELECT coalesce(unnest([sample_a, sample_b]), p.sample_id) AS sample_id,
+                              unnest([p.model_a, p.model_b]) AS model,
+                              unnest([p.model_b, p.model_a]) AS opponent,
+                              unnest([score, 1 - score]) AS won, criterion,
+                              p.sample_id AS battle, _row AS battle_row
+                       FROM (FROM battles WHERE judge = 'panel') JOIN pairs p USING (sample_id)
+                       JOIN (SELECT sample_id, _row FROM samples) USING (sample_id)
+                       WHERE p.model_a IS NOT NULL
+                   ) b {_OF_SAMPLES} ORDER BY _row, criterion, battle_row""",
 }
 
 
@@ -88,6 +98,8 @@ class AnswerDetails:
     by_rule: list[RuleDetails]
     texts: dict[str, list[Piece]]
     quotes: int
+    battles: list[Row]
+    """Those that the answer is in. A battle that came as a row has itself, from each side."""
 
 
 def answer_details(results: Results, ids: Sequence[str] | None = None) -> Iterator[AnswerDetails]:
@@ -132,7 +144,9 @@ def _details(sample: Row, rules: dict[str, Row], parts: dict[str, list[Row]]) ->
         for n in in_reading_order(shown | {MESSAGES} if talks else shown)
         if sample.get(n) is not None
     }
-    return AnswerDetails(sample, parts["scores"], ordered, texts, sum(map(len, spans.values())))
+    return AnswerDetails(
+        sample, parts["scores"], ordered, texts, sum(map(len, spans.values())), parts["battles"]
+    )
 
 
 class _Groups:

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from voirdire.pages.paging import Page
-from voirdire.results.conclusions.comparison import compared
+from voirdire.results.conclusions.comparison import compared, in_battles
 from voirdire.results.conclusions.conclusion import Conclusion
 from voirdire.results.paired.breakdown import differences, dimensions, on_criteria, on_slices
 from voirdire.results.paired.pairing import SAME, Gaps, Pairing, Side
@@ -19,6 +19,7 @@ from voirdire.store.duck import Db, select
 
 _MOST_ROWS, _PAIRS_A_PAGE, _LONGEST_TEXT = 60, 20, 20_000
 _SOME = "sample_id IN (SELECT unnest(?::VARCHAR[]))"
+_ARENA = "FROM arena WHERE judge = 'panel' AND model = ? ORDER BY criterion"
 _GAIN = pl.col("score_b") - pl.col("score_a")
 _LISTS = {
     "worse": _GAIN < -SAME,
@@ -69,6 +70,7 @@ def comparison(a: Side, b: Side, choice: Choice) -> Comparison:
     changes = Changes([], []) if within_one else Changes.between(a.db, b.db)
     grave = changes.grave_for(set(answers.filter("shared")["task"]))
     said = list(compared(name_a, name_b, whole, Gaps.of(answers), grave, changes.slight))
+    said += in_battles(name_a, name_b, *(select(side.db, _ARENA, [side.model]) for side in (a, b)))
     tables, listed = {}, answers.clear() if choice.criterion or choice.column else answers
     for column in (None, *dimensions(pairing)):
         parts = on_slices(pairing, column) if column else on_criteria(pairing)

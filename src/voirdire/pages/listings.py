@@ -122,11 +122,11 @@ def unrated(results: Results, filters: Filters) -> Page:
 
 
 def _with_openings(results: Results, page: Page) -> Page:
-    query = f"SELECT sample_id, left({FIRST_ANSWER}, 240) AS text FROM samples WHERE {_SOME}"
-    rows = results.rows(query, [[row["sample_id"] for row in page.rows]])
-    openings = {row["sample_id"]: row["text"] for row in rows}
+    query = f"SELECT sample_id, left({FIRST_ANSWER}, 240) AS a, left(answer_b, 240) AS b FROM samples"
+    rows = results.rows(f"{query} WHERE {_SOME}", [[row["sample_id"] for row in page.rows]])
+    openings = {row["sample_id"]: (row["a"], row["b"]) for row in rows}
     for row in page.rows:
-        row["opening"] = openings[row["sample_id"]]
+        row["opening"], row["opening_b"] = openings[row["sample_id"]]
     return page
 
 

@@ -14,7 +14,7 @@ from voirdire.gold.collect import Gold, collect_gold
 from voirdire.gold.labels import Label
 from voirdire.pipeline.run import Run
 from voirdire.pipeline.shards import Shard, plan_shards
-from voirdire.results.paired.baseline import baseline
+from voirdire.results.gates import check_gate
 from voirdire.samples.criteria import announce
 from voirdire.samples.extract import SampleTable
 from voirdire.wording import counted
@@ -39,8 +39,8 @@ class Inputs:
 def read_inputs(run: Run) -> Inputs:
     """Whatever is wrong with the input shows here, before any call."""
     project, rubric = run.project, run.rubric
-    baseline(project)
     samples = run.samples
+    check_gate(project, samples.models)
     announce(project, rubric)
     tasks = set(samples.index["task"].unique())
     if unused := [task for task in rubric.tasks if task not in tasks]:

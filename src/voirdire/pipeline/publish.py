@@ -9,7 +9,7 @@ from voirdire.pages.report import write_report
 from voirdire.pipeline.draft import DraftFile, StatisticsFile
 from voirdire.pipeline.run import BaseRun, Run
 from voirdire.results.conclusions import draw_conclusions
-from voirdire.results.gate import gate_rows
+from voirdire.results.gates import gate_rows
 from voirdire.results.inputs import note_inputs
 from voirdire.results.leaderboard import panel_leaderboard
 from voirdire.store.duck import Db, first_cell, script, select, writing

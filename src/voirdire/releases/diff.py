@@ -10,7 +10,7 @@ from voirdire.releases.layout import CURRENT
 from voirdire.results.paired.baseline import release_results
 from voirdire.results.paired.pairing import Pairing, Side, by_task
 from voirdire.row import Row
-from voirdire.store.duck import Db, identifier, in_memory, select
+from voirdire.store.duck import Db, frame, identifier, in_memory, select
 from voirdire.store.output import Output
 from voirdire.store.results import Results, attach
 
@@ -24,6 +24,8 @@ class Diff:
     changes: list[Row]
     """All that differs in the rules, judges, prompts, samples and labels, with or without an effect."""
     moved: list[Row]
+    arena: list[Row]
+    """The models whose rank, rating or win rate on a pairwise criterion moved."""
     verdicts: int
     """How many are in both."""
     flipped: int
@@ -63,6 +65,7 @@ def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
                    WHERE rescored OR abs(difference) > 1e-9 OR rank_a IS DISTINCT FROM rank_b
                    ORDER BY abs(rank_a - rank_b) DESC NULLS FIRST, abs(score_a - score_b) DESC, model""",
             ),
+            arena=select(db, "FROM arena_moves ORDER BY criterion, rank_b, rank_a, model"),
             verdicts=verdicts,
             flipped=flipped,
             flips_by_cause=select(
@@ -73,9 +76,15 @@ def compare(a: Path, b: Path, most_flips: int | None = None) -> Diff:
 
 
 def _pair(db: Db, a: Path, b: Path) -> None:
-    """Gives `db` the views `matched`, of answers, and `paired`, with each model's paired difference."""
+    """Gives `db` the views `matched`, of answers, and `paired`, with each model's paired difference.
+
+    It also gets each side's `pairs` and `arena`, which results of an earlier format lack.
+    """
     with Results(a) as x, x.cursor() as then, Results(b) as y, y.cursor() as now:
         answers = Pairing(Side(then), Side(now)).answers
+        for side, own in (("a", then), ("b", now)):
+            db.register(f"pairs_{side}", frame(own, "FROM pairs").to_arrow())
+            db.register(f"arena_{side}", frame(own, "FROM arena WHERE judge = 'panel'").to_arrow())
     paired = by_task(answers, ["model"]).group_by("model").agg(pl.mean("difference"), tasks_paired=pl.len())
     db.register("matched", answers.select("id_a", "id_b").to_arrow())
     db.register("paired", paired.to_arrow())

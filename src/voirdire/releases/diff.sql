@@ -13,11 +13,19 @@ CREATE MACRO under_new_ids(name) AS TABLE
 SELECT x.* REPLACE (renamed.id AS sample_id) FROM query_table(name) x JOIN renamed USING (sample_id);
 CREATE VIEW a_verdicts AS FROM under_new_ids('a.verdicts');
 
+CREATE TABLE fights AS
+SELECT 'a' AS side, sample_id, model_a, model_b, against FROM under_new_ids('pairs_a')
+UNION ALL SELECT 'b', sample_id, model_a, model_b, against FROM pairs_b;
+CREATE MACRO winner(verdict, model_a, model_b) AS
+coalesce(CASE verdict WHEN 'A' THEN model_a WHEN 'B' THEN model_b END || ' wins', verdict);
+
+-- A battle that `against` made is none of the user's samples.
 CREATE TABLE sample_changes AS
 SELECT sample_id, y.task, x.model AS model_a, y.model AS model_b,
        x.content IS NULL OR y.content IS NULL AS one_sided,
-       CASE WHEN x.content IS NULL THEN 'samples added' WHEN y.content IS NULL THEN 'samples removed'
-            WHEN x.content <> y.content THEN 'samples changed' END AS cause,
+       if(sample_id IN (SELECT sample_id FROM fights WHERE against IS NOT NULL), 'battles ', 'samples ') || CASE
+           WHEN x.content IS NULL THEN 'added' WHEN y.content IS NULL THEN 'removed'
+           WHEN x.content <> y.content THEN 'changed' END AS cause,
        CASE WHEN sample_id NOT IN (SELECT id_b FROM matched WHERE id_a IS NOT NULL AND id_b IS NOT NULL)
             THEN unless_same((x.model, x.task), (y.model, y.task), 'samples moved to another model or task') END AS regrouped
 FROM (SELECT sample_id, model, task, {content} AS content FROM under_new_ids('a.samples')) x
@@ -81,8 +89,10 @@ SELECT sample_id, rule, if(learned, 'calibration or cascade changed', 'the way o
 FROM verdict_changes ANTI JOIN causes USING (sample_id, rule);
 
 CREATE TABLE flips AS
-SELECT sample_id, model_b AS model, task, criterion, before, after, list(causes.cause ORDER BY causes.cause) AS causes
-FROM verdict_changes JOIN causes USING (sample_id, rule) JOIN sample_changes USING (sample_id)
+SELECT sample_id, s.model_b AS model, task, criterion, winner(v.before, x.model_a, x.model_b) AS before,
+       winner(v.after, y.model_a, y.model_b) AS after, list(causes.cause ORDER BY causes.cause) AS causes
+FROM verdict_changes v JOIN causes USING (sample_id, rule) JOIN sample_changes s USING (sample_id)
+LEFT JOIN (FROM fights WHERE side = 'a') x USING (sample_id) LEFT JOIN (FROM fights WHERE side = 'b') y USING (sample_id)
 WHERE flipped GROUP BY ALL;
 
 CREATE TABLE model_causes AS
@@ -103,6 +113,23 @@ SELECT model, x.rank AS rank_a, y.rank AS rank_b, x.score AS score_a, y.score AS
             ELSE ['other models moved'] END AS causes
 FROM (FROM a.leaderboard WHERE judge = 'panel') x FULL JOIN (FROM b.leaderboard WHERE judge = 'panel') y USING (model)
 LEFT JOIN model_causes USING (model) LEFT JOIN paired USING (model);
+
+CREATE TABLE arena_moves AS
+WITH why AS (
+    SELECT criterion, model, list(DISTINCT cause ORDER BY cause) AS causes FROM (
+        SELECT criterion, unnest([model_a, model_b]) AS model, cause FROM causes JOIN fights USING (sample_id)
+        JOIN (SELECT rule, criterion FROM a.criteria UNION SELECT rule, criterion FROM b.criteria) USING (rule)
+    ) GROUP BY ALL
+)
+SELECT criterion, model, x.rank AS rank_a, y.rank AS rank_b, x.rating AS rating_a, y.rating AS rating_b,
+       x.win_rate AS win_rate_a, y.win_rate AS win_rate_b,
+       CASE WHEN x.judge IS NULL AND criterion IN (SELECT criterion FROM arena_a) THEN ['model added']
+            WHEN y.judge IS NULL AND criterion IN (SELECT criterion FROM arena_b) THEN ['model removed']
+            WHEN causes IS NOT NULL THEN causes
+            WHEN (x.rank IS NULL) <> (y.rank IS NULL) THEN ['coverage or min_coverage changed']
+            ELSE ['other models moved'] END AS causes
+FROM arena_a x FULL JOIN arena_b y USING (criterion, model) LEFT JOIN why USING (criterion, model)
+WHERE rank_a IS DISTINCT FROM rank_b OR round(win_rate_a, 9) IS DISTINCT FROM round(win_rate_b, 9) OR abs(rating_a - rating_b) >= 0.5;
 
 CREATE TABLE changes AS
 SELECT change, count(*) AS n FROM (

@@ -13,6 +13,8 @@ from voirdire.pages.report import report_parts
 from voirdire.releases.layout import Release
 from voirdire.releases.public import PublicResults
 from voirdire.row import Row
+from voirdire.samples.battles import GIVEN
+from voirdire.samples.sample import PAIRING
 from voirdire.store.results import Results
 
 _LISTED_AT_ONCE = 500
@@ -34,7 +36,7 @@ def export_site(release: Release, target: Path, name_raters: bool = False) -> in
         title = f"Release {release.folder.name}"
         for folder in ("answers", "models"):
             (site / folder).mkdir(parents=True)
-        by_model = _write_answers(results, site, title)
+        by_model, ids = _write_answers(results, site, title)
         numbers = {model: number for number, model in enumerate(sorted(by_model))}
         for model, rows in by_model.items():
             _write_lists(site, title, model, numbers[model], rows)
@@ -42,7 +44,6 @@ def export_site(release: Release, target: Path, name_raters: bool = False) -> in
         (site / "index.html").write_text(
             render("site/index.html", title=title, advice=False, **parts), "utf-8"
         )
-        ids = [[row["sample_id"], row["file"]] for rows in by_model.values() for row in rows]
         (site / "ids.js").write_text(f"const pages = new Map({json.dumps(ids)});\n", "utf-8")
         for name in ("style.css", "lookup.js"):
             shutil.copyfile(STATIC / name, site / name)
@@ -50,22 +51,30 @@ def export_site(release: Release, target: Path, name_raters: bool = False) -> in
     return len(ids)
 
 
-def _write_answers(results: Results, site: Path, title: str) -> dict[str, list[Row]]:
+def _write_answers(results: Results, site: Path, title: str) -> tuple[dict[str, list[Row]], list[list[str]]]:
+    """Each model's answers, and each id with its page."""
     by_model: dict[str, list[Row]] = {}
+    ids = []
     for details in answer_details(results):
         sample = details.sample
         file = f"answers/{sample['_row']}.html"
         (site / file).write_text(render("site/answer.html", title=title, details=details), "utf-8")
-        by_model.setdefault(sample["model"], []).append(
-            {
-                "file": file,
-                "sample_id": sample["sample_id"],
-                "task": sample["task"],
-                "opening": (sample["answer"] or sample["answer_a"] or "")[:240],
-                **next((row for row in details.scores if row["judge"] == "panel"), {"score": None}),
-            }
-        )
-    return by_model
+        ids.append([sample["sample_id"], file])
+        row = {"file": file, "sample_id": sample["sample_id"], "task": sample["task"]}
+        row |= next((own for own in details.scores if own["judge"] == "panel"), {"score": None})
+        for model, text in _answers_in(sample).items():
+            battles = [one for one in details.battles if one["model"] == model]
+            by_model.setdefault(model, []).append(row | {"opening": (text or "")[:240], "battles": battles})
+    return by_model, ids
+
+
+def _answers_in(sample: Row) -> dict[str, str | None]:
+    """By model. A battle that `against` made holds only answers that have a page of their own."""
+    if sample.get(PAIRING):
+        return {}
+    if sample.get(PAIRING) == GIVEN and sample["model_a"]:
+        return {sample[f"model_{side}"]: sample[f"answer_{side}"] for side in "ab"}
+    return {sample["model"]: sample["answer"] or sample["answer_a"]}
 
 
 def _write_lists(site: Path, title: str, model: str, number: int, rows: list[Row]) -> None:

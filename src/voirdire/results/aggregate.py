@@ -78,7 +78,7 @@ def _slices(db: Db) -> None:
     others = [name for name in names if name not in (*FIELDS, MESSAGES) and not name.startswith("_")]
     columns = ["repetition", *(name for name in others if name not in (*TAG_COLUMNS, *COLUMN_NAMES))]
     counts = ", ".join(f"approx_count_distinct({identifier(column)})" for column in columns)
-    values = db.execute(f"SELECT {counts} FROM samples").fetchall()[0]
+    values = db.execute(f"SELECT {counts} FROM samples ANTI JOIN pairs USING (sample_id)").fetchall()[0]
     few = [column for column, n in zip(columns, values, strict=True) if 1 < n <= _MOST_SLICE_VALUES]
     db.execute(
         """CREATE TABLE slices AS SELECT 'task' AS dimension, task AS value, model, judge, score,

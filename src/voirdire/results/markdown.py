@@ -13,17 +13,24 @@ _LIVE = re.compile(
     r"|\b(?:https?://|ftp://|www\.)[^\s|`<>]*|(?<!\w):[\w+-]+:)+)",
     re.IGNORECASE,
 )
+_COMMAND = re.compile(r"(?<!\S)(`[a-z-][^`“”]{2,}`)(?=[.,;:)]?(?: |$))")
 _STARTS_A_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 
 
 def text(value: Any) -> str:
     """Markdown that shows the value and does nothing."""
-    parts = _LIVE.split(" ".join(str(value).split()))
+    return _inert(" ".join(str(value).split()))
+
+
+def _inert(line: str) -> str:
+    parts = _LIVE.split(line)
     return "".join(f"`{part}`" if n % 2 else _SYNTAX.sub(r"\\\g<0>", part) for n, part in enumerate(parts))
 
 
 def paragraph(value: Any) -> str:
-    return _STARTS_A_BLOCK.sub(r"\1\\", text(value))
+    """A command or a setting in backticks is set as code."""
+    parts = _COMMAND.split(" ".join(str(value).split()))
+    return _STARTS_A_BLOCK.sub(r"\1\\", "".join(x if n % 2 else _inert(x) for n, x in enumerate(parts)))
 
 
 def section(title: str, sentences: Iterable[str]) -> str:

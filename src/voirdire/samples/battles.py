@@ -16,6 +16,7 @@ from voirdire.rubric.rule import Rule
 from voirdire.samples.sample import PAIRING, UNNAMED
 from voirdire.samples.schedule import schedule
 from voirdire.samples.sides import sides_of
+from voirdire.samples.topics import ASKED, plain_questions
 from voirdire.store.duck import Db, frame, script
 
 GIVEN = ""
@@ -55,7 +56,12 @@ def refuse_too_many_models(models: int) -> None:
 
 def slots_in(db: Db, answers: str) -> pl.DataFrame:
     """`answers` is a relation of samples that are no battles."""
-    return frame(db, script("slots").format(answers=answers))
+    asked = ASKED.format(history="_history")
+    plain = plain_questions(frame(db, f"SELECT model, task, {asked} AS question FROM {answers}"), "model")
+    db.register("plain_questions", plain.to_arrow())
+    slots = frame(db, script("slots").format(answers=answers, asked=asked))
+    db.unregister("plain_questions")
+    return slots
 
 
 def slots_under(slots: pl.DataFrame, rules: Sequence[Rule]) -> pl.DataFrame:

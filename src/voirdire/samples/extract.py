@@ -12,7 +12,7 @@ from voirdire import limits
 from voirdire.digest import code_digest, digest
 from voirdire.errors import InputError
 from voirdire.files.atomic import replacing
-from voirdire.files.columns import FIELDS
+from voirdire.files.columns import FIELDS, MODELS
 from voirdire.files.write import writing_to
 from voirdire.row import Row
 from voirdire.rubric.carried import STORED
@@ -22,6 +22,7 @@ from voirdire.samples.read import SampleReader
 from voirdire.samples.sample import BOOKKEEPING, PAIRING, RECORD_COLUMNS, Sample
 from voirdire.samples.sorting import write_sorted
 from voirdire.samples.sources import fingerprint, opened
+from voirdire.samples.topics import plain_questions
 from voirdire.settings.project import Project
 from voirdire.store.duck import first_cell, make_room, parquet, workspace
 from voirdire.store.ownership import SCRATCH_PREFIX
@@ -68,14 +69,17 @@ class SampleTable:
 
     def split_questions(self) -> int:
         """The questions that are different tasks only because each model got another context for them."""
-        derived = (
-            self._scan().filter(pl.col("task").str.starts_with("task-")).drop_nulls(["question", "context"])
-        )
-        by_model = derived.group_by(pl.col("question").hash(), "model").agg(
-            tasks=pl.n_unique("task"), task=pl.first("task")
-        )
-        split = by_model.group_by("question").agg(split=(pl.max("tasks") == 1) & (pl.n_unique("task") > 1))
-        return int(split.select(pl.sum("split")).collect().item())
+        asked = self._scan().drop_nulls(["question", "context"])
+        answers = asked.select("model", "task", pl.col("question").hash()).collect()
+        return plain_questions(answers, "model").filter(pl.col("tasks") > 1).height
+
+    def models(self) -> set[str]:
+        """Those that have an answer, in a battle or not."""
+        scan = self._scan()
+        if PAIRING not in scan.collect_schema():
+            return set(scan.select("model").unique().collect()["model"])
+        own = pl.when(pl.col(PAIRING).is_null()).then("model")
+        return {name for row in scan.select(own, *MODELS).unique().collect().rows() for name in row if name}
 
     def carried_criteria(self) -> list[tuple[str, str]]:
         """Each task whose samples brought criteria, with those as they were written."""

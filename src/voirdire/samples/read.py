@@ -276,6 +276,8 @@ class SampleReader:
     def _register(self, sample_id: str, source: Source, line: int) -> None:
         if first := self._seen.get(sample_id):
             cure = "Make the ids unique, or set `columns: {id: null}` to derive them"
+            if "task" not in self._headers and (first[0] != source or "model" in self._headers):
+                cure += ". If they number the questions, set `columns: {task: id}`"
             raise ValueError(f"the id {sample_id!r} is also in {place(*first)}. {cure}")
         self._seen[sample_id] = source, line
 

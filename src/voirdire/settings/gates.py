@@ -26,6 +26,7 @@ class Gate(Strict):
     min_score: Number | None = Field(None, ge=0, le=1)
     min_corrected: Number | None = Field(None, ge=0, le=1)
     min_win_rate: Number | None = Field(None, ge=0, le=1)
+    min_corrected_win_rate: Number | None = Field(None, ge=0, le=1)
     min_kappa: Number | None = Field(None, ge=-1, le=1)
     min_accuracy: Number | None = Field(None, ge=0, le=1)
     min_faults_caught: Number | None = Field(None, ge=0, le=1)

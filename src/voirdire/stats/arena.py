@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from voirdire.stats.bradley_terry import Games, Strengths, fit, imaginary_ties, strengths_of
 from voirdire.stats.intervals import TAIL, Flags, Floats, Ints
@@ -49,10 +49,14 @@ class League:
     equal_length_gaps: Floats
     """In log odds, on answers that differ."""
 
-    def places(self) -> tuple[Ints, Ints, Ints]:
-        """Each model's rank, and the best and the worst that it could have."""
+    def places(self, ranked: Flags) -> tuple[Ints, Ints, Ints]:
+        """Each model's rank, and the best and the worst that it could have.
+
+        As on the leaderboard, a model that is not `ranked` takes a place only from those it surely beats.
+        """
         standing = self.standing.round(3)
-        rank = 1 + (standing > standing[:, None]).sum(1)
+        beaten = np.where(self.ahead & ranked, standing, -np.inf).max(1)
+        rank = 1 + ((standing > standing[:, None]) & (ranked | (beaten >= standing[:, None]))).sum(1)
         best, worst = 1 + self.ahead.sum(0), len(rank) - self.ahead.sum(1)
         return rank, np.minimum(best, rank), np.maximum(worst, rank)
 
@@ -75,14 +79,13 @@ def _league(models: Ints, battles: Battles, forfeits: Floats, unrated: Floats) -
     games, n = battles.games, len(models)
     prior = imaginary_ties(games)
     plain, equal = fit(games, battles.tasks, prior), _at_equal_length(battles, prior)
-    worst = _worst_cases(games.wins() + forfeits.T, unrated, prior)
+    worst = _worst_cases(games.wins() + prior.wins() + forfeits.T, unrated)
     least_gaps = np.minimum(np.subtract.outer(plain.value, plain.value), worst.diagonal()[:, None] - worst)
-    same, share = games.count(battles.identical * 1.0) / games.count(games.weight), 1 - 1 / n
-    equal_length = share * logit(diluted(expit(_with_ends(equal.value, equal.margins()) / share), same))
+    level = _with_identical(equal, battles, prior)
     return League(
         models=models,
         rating=_elo(_with_ends(plain.value, plain.margins())),
-        equal_length=_elo(equal_length - equal_length[0].mean()),
+        equal_length=_elo(_with_ends(level.value, np.maximum(level.margins(), plain.margins()))),
         standing=_elo(worst.diagonal()),
         ahead=least_gaps > plain.gap_margins(TAIL / math.comb(n, 2)),
         equal_length_gaps=_with_ends(np.subtract.outer(equal.value, equal.value), equal.gap_margins()),
@@ -101,18 +104,38 @@ def _at_equal_length(battles: Battles, prior: Games) -> Strengths:
     return fit(games, battles.tasks, prior, np.column_stack(shapes))
 
 
+def _with_identical(differing: Strengths, battles: Battles, prior: Games) -> Strengths:
+    """From the strengths on answers that differ, those on all battles, in which identical answers tie.
+
+    So a copy of a model gets that model's rating. The errors are carried over by the delta method.
+    """
+    same = replace(battles.games, weight=battles.games.weight * battles.identical).wins()
+    all_wins = battles.games.wins() + prior.wins()
+    met, chance = all_wins + all_wins.T, expit(np.subtract.outer(differing.value, differing.value))
+    open_ = met - same - same.T
+    value = strengths_of(open_ * chance + (same + same.T) / 2)
+    fitted = expit(np.subtract.outer(value, value))
+    pull, stiffness = _laplacian(open_ * chance * (1 - chance)), _laplacian(met * fitted * (1 - fitted))
+    slope = np.linalg.solve(stiffness + 1, pull)
+    return Strengths(value, slope @ differing.covariance @ slope.T, differing.tasks)
+
+
+def _laplacian(weights: Floats) -> Floats:
+    return np.asarray(np.diag(weights.sum(1)) - weights)
+
+
 def diluted(win_rate: Floats, identical: Floats) -> Floats:
     """The win rate on all battles, from that on answers which differ and the share of the others."""
     return (identical / 2 + (1 - identical) * win_rate).clip(1e-12, 1 - 1e-12)
 
 
-def _worst_cases(wins: Floats, unrated: Floats, prior: Games) -> Floats:
+def _worst_cases(wins: Floats, unrated: Floats) -> Floats:
     """For each model, all strengths if it had lost its unrated battles."""
-    strengths = np.tile(strengths_of(wins, prior), (len(wins), 1))
+    strengths = np.tile(strengths_of(wins), (len(wins), 1))
     for model in np.flatnonzero(unrated.any(0)):
         lost = wins.copy()
         lost[:, model] += unrated[:, model]
-        strengths[model] = strengths_of(lost, prior)
+        strengths[model] = strengths_of(lost)
     return strengths
 
 

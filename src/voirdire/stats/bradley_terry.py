@@ -82,9 +82,9 @@ def imaginary_ties(games: Games) -> Games:
     return replace(met, score=np.full(len(share), 0.5), weight=IMAGINARY_TIES * share)
 
 
-def strengths_of(wins: Floats, prior: Games) -> Floats:
+def strengths_of(wins: Floats) -> Floats:
     """From a matrix of wins alone, and so without errors."""
-    games = Games.of(wins + prior.wins())
+    games = Games.of(wins)
     return _Regression(games, np.zeros((len(games.a), 0))).solve()
 
 

@@ -22,6 +22,7 @@ _TABS = {
     "/": "Leaderboard",
     "/tasks": "Tasks",
     "/answers": "Answers",
+    "/battles": "Battles",
     "/compare": "Compare",
     "/disputed": "Disputed",
     "/labels": "Labels",
@@ -58,7 +59,10 @@ def viewer(results_file: Path, access: Access, baselines: Mapping[str, Path] | N
         results = latest()
         choices = listings.choices(results, "model", "task", "criterion", "judge")
         page = listings.battles(results, filters)
-        return show(request, "battles.html", page=page, filters=filters, choices=choices)
+        has_battles = results.value("SELECT count(*) FROM pairs")
+        return show(
+            request, "battles.html", page=page, filters=filters, choices=choices, has_battles=has_battles
+        )
 
     @pages.get("/tasks")
     def tasks(request: Request, judge: str = "panel", models: int = 1, page: int = 1) -> Response:

@@ -21,7 +21,7 @@ class Pairs(Unit):
 
     def fold(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> Folded:
         first, swapped = outcomes
-        if isinstance(first, Skipped):
+        if isinstance(first, Skipped) or isinstance(swapped, Skipped):
             return first, None
         one = first.value if isinstance(first, Rated) else ""
         two = OTHER.get(swapped.value, TIE) if isinstance(swapped, Rated) else ""

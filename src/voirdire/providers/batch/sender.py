@@ -13,6 +13,7 @@ from voirdire.calls.replies import Failure, Trouble
 from voirdire.providers.batch.api import BatchApi, Ending
 from voirdire.providers.batch.log import Batch, BatchLog
 from voirdire.providers.http.transport import unreachable
+from voirdire.wording import sentence
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +143,7 @@ class BatchSender:
                 if (failure.trouble is Trouble.FATAL and not missing) or (
                     time.monotonic() - since > OUTAGE_SECONDS
                 ):
-                    cure = f"{failure.detail.rstrip('.')}. Its batch is kept: run again to take it up"
+                    cure = f"{sentence(failure.detail)} Its batch is kept: run again to take it up"
                     raise Failure(Trouble.FATAL, failure.cause, cure) from None
                 await asyncio.sleep(max(next(pauses), min(failure.retry_after, LONGEST_PAUSE)))
 

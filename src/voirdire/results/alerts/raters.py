@@ -84,6 +84,8 @@ def _apart(grid: Grid, given: dict[str, Floats]) -> Iterator[Alert]:
     kappa = found["kappa_quadratic_high" if grid.ordered else "kappa_high"]
     if _surely_over(gaps, _FAR) or _surely_over(-gaps, _FAR) or (kappa is not None and kappa < _POOR_KAPPA):
         means = f"mean scores {np.nanmean(one):.2f} and {np.nanmean(two):.2f}"
+        if grid.pairwise:  # its scores are those of answer A, which chance may have chosen
+            means = f"the same verdict on {(gaps == 0).mean():.0%} of the pairs"
         message = (
             f"{a} and {b} are far apart on {grid.name}: {means}, kappa {found['kappa']:.2f}. Labels "
             "would tell which to trust."

@@ -48,7 +48,7 @@ def _ratings(rows: list[Row]) -> Cells:
 
 
 def _mark(row: Row, *forfeits: str) -> str:
-    return PARTIAL if row["battles"] and any(row[name] for name in ("unrated", *forfeits)) else ""
+    return PARTIAL if row["battles"] and any(row[name] for name in ("unrated", "void", *forfeits)) else ""
 
 
 def matchup_cells(results: Results, judge: str) -> Cells:
@@ -73,6 +73,8 @@ def matchup_cells(results: Results, judge: str) -> Cells:
         for row in rows
     ]
     note = "A tie is half a win."
+    if len({name for row in rows for name in sides(row)}) > 2:
+        note += " The figure at equal length also rests on the battles against other models."
     if any(_mark(row, "forfeits_a", "forfeits_b") for row in rows):
         note += f" {PARTIAL} Some battles are unrated or lack an answer."
     return headers, cells, note if rows else ""

@@ -11,7 +11,7 @@ from voirdire.results.arena.records import corrected, corrections, from_both_sid
 from voirdire.row import Row
 from voirdire.stats.arena import Battles, League, diluted, leagues
 from voirdire.stats.bradley_terry import Games
-from voirdire.stats.intervals import Floats
+from voirdire.stats.intervals import Flags, Floats
 
 _COUNTS = ("battles", "wins", "ties", "losses", "unrated", "labels")
 _RATES = ("win_rate", "win_rate_low", "win_rate_high")
@@ -20,9 +20,10 @@ _OF_A_MATCHUP = ("tasks", "longer", "longer_wins", "shown_first", "shown_second"
 
 class Contest:
     def __init__(
-        self, battles: pl.DataFrame, models: Sequence[str], forfeits: Floats, labelled: bool
+        self, battles: pl.DataFrame, models: Sequence[str], unfought: Floats, labelled: bool
     ) -> None:
         """`battles` are rows of store/sql/contests.sql. Only if `labelled` do the labels correct anything."""
+        forfeits, self._void = unfought
         self._models, self._labelled = models, labelled
         self._numbers = {model: number for number, model in enumerate(models)}
         # In a battle that came as a row, one answer may be missing.
@@ -60,24 +61,29 @@ class Contest:
     def ratings(self, failed: Mapping[str, int], min_coverage: float) -> list[Row]:
         """A row for each model, league by league and the best first. `failed` counts failed generations."""
         found = {row["model_a"]: row for row in self._records("model_a")}
-        rated = {
-            self._models[model]: row | {"league": number}
-            for number, league in enumerate(self._leagues, 1)
-            for model, row in zip(league.models, _ratings(league), strict=True)
-        }
-        rows = []
-        for model, forfeits in zip(self._models, self._forfeits.sum(1).round().tolist(), strict=True):
-            own = found.get(model, dict.fromkeys(_COUNTS, 0))
-            row: Row = {"model": model, "forfeits": int(forfeits), "failed_answers": failed.get(model, 0)}
-            row |= {name: own.get(name) for name in (*_COUNTS, *_RATES)} | own.get("correction", {})
-            due = row["battles"] + row["unrated"] + forfeits
-            row |= {"coverage": row["battles"] / max(due, 1), "worst_case": _won(row) / max(due, 1)}
-            row |= rated.get(model, {})
-            if row["coverage"] < min_coverage - 1e-12:
-                row |= dict.fromkeys(("rank", "rank_best", "rank_worst"))
-            rows.append(row)
+        rows: list[Row] = [
+            {"model": model, "failed_answers": failed.get(model, 0)} | self._record(number, found.get(model))
+            for number, model in enumerate(self._models)
+        ]
+        ranked = np.array([row["coverage"] >= min_coverage - 1e-12 for row in rows])
+        for number, league in enumerate(self._leagues, 1):
+            for model, rating in zip(league.models, _ratings(league, ranked[league.models]), strict=True):
+                rows[model] |= rating | {"league": number}
         rows.sort(key=lambda row: (row.get("league", np.inf), -round(row.get("standing", 0), 3)))
         return [row | {"position": position} for position, row in enumerate(rows, 1)]
+
+    def _record(self, model: int, own: Row | None) -> Row:
+        """In the worst case it loses every battle without a verdict, whoever's answer is lacking."""
+        own = own or dict.fromkeys(_COUNTS, 0)
+        row: Row = {name: own.get(name) for name in (*_COUNTS, *_RATES)}
+        row["forfeits"] = round(self._forfeits[model].sum())
+        row["unopposed"] = round(self._forfeits[:, model].sum())
+        row["void"] = round(self._void[model].sum())
+        fought = row["battles"] + row["unrated"]
+        due = max(fought + row["forfeits"] + row["unopposed"] + row["void"], 1)
+        row["coverage"] = row["battles"] / max(fought + row["forfeits"] + row["void"], 1)
+        row["worst_case"] = _won(row) / due
+        return row | _corrected(own, due)
 
     def matchups(self, baselines: Collection[str]) -> Iterator[Row]:
         """A row for each two models that met. A baseline is `model_b`, and else the one that won less."""
@@ -88,25 +94,42 @@ class Contest:
             i, j = self._numbers[a], self._numbers[b]
             row = {name: own[name] for name in ("model_a", "model_b", *_COUNTS, *_RATES, *_OF_A_MATCHUP)}
             row |= {"forfeits_a": round(self._forfeits[i, j]), "forfeits_b": round(self._forfeits[j, i])}
-            lost, won = (row["unrated"] + row[f"forfeits_{side}"] for side in "ab")
-            row["worst_case"] = _won(row) / max(row["battles"] + lost, 1)
-            row["best_case"] = (_won(row) + won) / max(row["battles"] + won, 1)
+            row["void"] = round(self._void[i, j])
+            open_ = row["unrated"] + row["forfeits_a"] + row["forfeits_b"] + row["void"]
+            row["worst_case"] = _won(row) / (row["battles"] + open_)
+            row["best_case"] = (_won(row) + open_) / (row["battles"] + open_)
             if row["battles"]:
                 (league, i), (_, j) = self._seats[a], self._seats[b]
                 equal = diluted(expit(league.equal_length_gaps[:, i, j]), own["identical"])
-                row |= _estimate("equal_length", "equal_length", equal)
-            yield row | own["correction"]
+                row |= _estimate("equal_length", "equal_length", _no_surer(equal, row))
+            yield row | _corrected(own, row["battles"] + open_)
 
 
 def _won(row: Row) -> float:
     return float(row["wins"] + row["ties"] / 2)
 
 
-def _ratings(league: League) -> Iterator[Row]:
-    places = np.column_stack(league.places()).tolist()
+def _corrected(record: Row, due: int) -> Row:
+    """The labels speak only for the battles that took place."""
+    found: Row = record.get("correction", {})
+    fought = record["battles"] + record["unrated"]
+    return found and found | {"corrected_worst": found["corrected_worst"] * fought / due}
+
+
+def _no_surer(estimate: Floats, record: Row) -> Floats:
+    """It comes from all of a league's battles, but is no surer than the win rate of these two models."""
+    rate, low, high = np.array([record[name] for name in _RATES], float)
+    start = np.clip(estimate[0] - rate + low, 0, 1 - (high - low))
+    return np.array(
+        [estimate[0], np.minimum(estimate[1], start), np.maximum(estimate[2], start + high - low)]
+    )
+
+
+def _ratings(league: League, ranked: Flags) -> Iterator[Row]:
+    places = np.column_stack(league.places(ranked)).tolist()
     for seat, place in enumerate(places):
         yield (
-            dict(zip(("rank", "rank_best", "rank_worst"), place, strict=True))
+            dict(zip(("rank", "rank_best", "rank_worst"), place if ranked[seat] else [None] * 3, strict=True))
             | _estimate("rating", "ci", league.rating[:, seat])
             | _estimate("equal_length", "equal_length", league.equal_length[:, seat])
             | {"standing": float(league.standing[seat])}

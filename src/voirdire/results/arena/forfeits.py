@@ -19,11 +19,12 @@ def numbers(names: pl.Series, models: Sequence[str]) -> Ints:
     return names.cast(pl.Enum(models)).to_physical().to_numpy().astype(int)
 
 
-def forfeits(slots: pl.DataFrame, against: str, models: Sequence[str]) -> Floats:
-    """How many the model of each row left to that of each column.
+def unfought(slots: pl.DataFrame, against: str, models: Sequence[str]) -> Floats:
+    """Two matrices: the battles that the model of each row left to that of each column, and the void ones.
 
     A model is expected wherever a rival has an answer, but for repetitions that it has on no task: it may
     have been run less often. Under `against: all`, its battles are spread over those that it could have met.
+    A battle is void where one generation failed, and the other failed too or is missing.
     """
     slots = slots.unique(["slot", "model"], keep="first", maintain_order=True)
     slot, attempt = (slots[name].rank("dense").to_numpy().astype(int) - 1 for name in ("slot", "attempt"))
@@ -32,11 +33,21 @@ def forfeits(slots: pl.DataFrame, against: str, models: Sequence[str]) -> Floats
     def table(rows: Ints, values: Floats) -> sparse.csr_array:
         return sparse.csr_array((values, (rows, model)), shape=(rows.max() + 1, len(models)))
 
-    rivals = np.bincount(slot, usable)[slot].clip(1)
-    stakes = usable * np.minimum(OPPONENTS / rivals, 1) if against == EVERYONE else usable
     rows, tried = table(slot, np.ones(len(slot))), table(attempt, np.ones(len(slot))) > 0
-    left = (tried.T @ table(attempt, stakes) - table(slot, usable).T @ table(slot, stakes)).toarray()
+
+    def unmet(stakes: Floats) -> Floats:
+        """The stakes of each column's model, in the slots where that of each row has no answer."""
+        due = tried.T @ table(attempt, stakes)
+        return np.asarray((due - table(slot, usable).T @ table(slot, stakes)).toarray())
+
     _, group = connected_components(rows.T @ rows, directed=False)
+    stakes, failed = usable, 1 - usable
+    if against == EVERYONE:
+        rivals, others = np.bincount(slot, usable)[slot], np.bincount(group)[group[model]] - 1
+        stakes = usable * OPPONENTS / rivals.clip(OPPONENTS)
+        failed = (rivals == 0) * OPPONENTS / others.clip(OPPONENTS)
+    lone, both = unmet(failed), (table(slot, 1 - usable).T @ table(slot, failed)).toarray()
+    found = np.stack([unmet(stakes), lone + lone.T - both])
     plays = np.array([against in (EVERYONE, name) for name in models])
-    due = np.equal.outer(group, group) & np.logical_or.outer(plays, plays) & ~np.eye(len(models), dtype=bool)
-    return np.where(due & (left > 1e-6), left, 0)
+    meet = np.equal.outer(group, group) & np.logical_or.outer(plays, plays) & ~np.eye(len(models), dtype=bool)
+    return np.where(meet & (found > 1e-6), found, 0)

@@ -73,6 +73,7 @@ def corrected(battles: pl.DataFrame | None, record: Row) -> Row:
     known = drawn.height / (drawn.height + int(battles["left_open"].sum()))
     return {
         "corrected": found.score,
+        "corrected_worst": found.score * known,
         "corrected_low": max(found.score - half, 0) * known,
         "corrected_high": 1 - max(1 - found.score - half, 0) * known,
     }

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from voirdire.results.arena.contest import Contest
-from voirdire.results.arena.forfeits import forfeits
+from voirdire.results.arena.forfeits import unfought
 from voirdire.results.votes import PANEL
 from voirdire.row import Row
 from voirdire.rubric.rule import Rule
@@ -27,7 +27,7 @@ def arena_tables(db: Db, rules: Sequence[Rule], min_coverage: float) -> dict[str
         for (judge,), own in nameless.group_by("judge", maintain_order=True):
             own = own.with_columns(model_a=pl.lit(_NAMELESS[0]), model_b=pl.lit(_NAMELESS[1]))
             about = {"criterion": criterion, "judge": judge, "model_a": None, "model_b": None}
-            contest = Contest(own, _NAMELESS, np.zeros((2, 2)), judge == PANEL)
+            contest = Contest(own, _NAMELESS, np.zeros((2, 2, 2)), judge == PANEL)
             tables["matchups"] += (row | about for row in contest.matchups(_NAMELESS[1:]))
     return tables
 
@@ -42,10 +42,10 @@ def _add_named(
     """`paired` are the criterion's rules that have `against`."""
     answers, opponents = slots_under(slots, paired), {rule.against or "" for rule in paired}
     models = sorted({*battles["model_a"].unique(), *battles["model_b"].unique(), *answers["model"].unique()})
-    left = np.zeros((len(models),) * 2)
+    left = np.zeros((2, len(models), len(models)))
     for against in opponents:
         if (own := slots_under(slots, [rule for rule in paired if rule.against == against])).height:
-            left += forfeits(own, against, models)
+            left += unfought(own, against, models)
     failed = dict(answers.filter(~pl.col("usable"))["model"].value_counts().rows())
     by_judge = battles.partition_by("judge", as_dict=True)
     in_all = max(own.height for own in by_judge.values())

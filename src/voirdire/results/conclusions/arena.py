@@ -5,7 +5,7 @@ from itertools import groupby
 
 from voirdire.errors import listed
 from voirdire.results.conclusions import matchups
-from voirdire.results.conclusions.board import COMPLETE
+from voirdire.results.conclusions.board import COMPLETE, MORE_TASKS
 from voirdire.results.conclusions.conclusion import FOUND, NOTE, TRUST, WARNING, Conclusion, folded
 from voirdire.row import Row
 from voirdire.stats.correction import LEAST_LABELS
@@ -68,7 +68,7 @@ def _league(rows: list[Row], among: str) -> Iterator[Conclusion]:
     elif first["rank_worst"] > 1:
         close = [row["model"] for row in rows[1:] if row["rank_best"] == 1] or [second["model"]]
         text = f"{opening}, but is not surely ahead of {listed(close, 3)}."
-        yield Conclusion(FOUND, NOTE, "tie", text, advice=matchups.MORE_TASKS)
+        yield Conclusion(FOUND, NOTE, "tie", text, advice=MORE_TASKS)
     elif first["corrected"] is not None and first["corrected_high"] < first["win_rate"]:
         yield Conclusion(FOUND, WARNING, "labels_differ", f"{opening}, but the labels give it fewer wins.")
     elif is_length:
@@ -105,7 +105,7 @@ def _unranked(db: Db, rows: list[Row]) -> Iterator[Conclusion]:
         opening = f"On {row['criterion']}, {row['model']}"
         above = [x for x in rows[: row["position"] - 1] if row["league"] and x["league"] == row["league"]]
         overtaken = [x["model"] for x in above if x["rating"] < row["rating"] - 1e-3]
-        if not (row["battles"] or row["unrated"] or row["forfeits"]):
+        if not (row["battles"] or row["unrated"] or row["forfeits"] or row["void"]):
             text = f"{opening} has no rating: it shares no task and repetition with an opponent."
             yield Conclusion(FOUND, WARNING, "unranked", text, fails_run=bool(row["failed_answers"]))
         elif row["rank"] is None:
@@ -114,7 +114,7 @@ def _unranked(db: Db, rows: list[Row]) -> Iterator[Conclusion]:
             yield Conclusion(FOUND, WARNING, "unranked", text, bool(row["failed_answers"]), COMPLETE)
         elif overtaken and (row["forfeits"] or row["unrated"]):
             text = f"{opening} ranks behind {listed(overtaken, 3)} despite its higher rating, since its "
-            text += f"{_lacks(row)} count as lost."
+            text += f"{_lacks(row | {'void': 0})} count as lost."
             yield Conclusion(FOUND, WARNING, "incomplete", text, advice=COMPLETE)
 
 
@@ -122,6 +122,8 @@ def _lacks(row: Row) -> str:
     lacks = [counted(row["unrated"], "unrated battle")] if row["unrated"] else []
     if row["forfeits"]:
         lacks.append(f"{counted(row['forfeits'], 'battle')} for which its answer failed or is missing")
+    if row["void"]:
+        lacks.append(f"{counted(row['void'], 'battle')} in which neither model has an answer")
     return " and ".join(lacks)
 
 

@@ -11,6 +11,7 @@ from voirdire.store.duck import Db, script, select
 from voirdire.wording import counted, coverage, setting
 
 OVERRATING = [REVERSED, OVERRATED]
+MORE_TASKS = "To tell the first models apart, add tasks."
 COMPLETE = "Supply what is missing or failed, and run again. Only that is judged."
 
 

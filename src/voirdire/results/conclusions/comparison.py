@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
 from voirdire.errors import listed
-from voirdire.results.conclusions.conclusion import FOUND, NOTE, SERIOUS, TRUST, WARNING, Conclusion
+from voirdire.results.conclusions.conclusion import FOUND, NOTE, SERIOUS, TRUST, WARNING, Conclusion, folded
 from voirdire.results.paired.drop import Drop
 from voirdire.results.paired.pairing import SAME, Gaps
 from voirdire.row import Row
-from voirdire.wording import counted, signed_interval
+from voirdire.samples.topics import DERIVED_TASK
+from voirdire.wording import counted, signed_interval, win_rate
 
 _MOST_NAMED, _LONGEST_NAME = 10, 60
 _PLAIN_QUOTES = str.maketrans("“”", '""')
+_DERIVED = re.compile(f"“{DERIVED_TASK}")
 _NAMES = re.compile(r" \((?:“[^”]*”(?:, )?)+(?: and [\d,]+ more)?\)")
 
 
@@ -57,7 +59,27 @@ def about_drop(drop: Drop, lowest: float, slight: Sequence[str]) -> str:
     said += [f"{start.format(lowest)} {_named(own)}." for start, own in lacks.items() if own]
     if gaps.only_a and gaps.only_b and not tasks.height:
         said.append("No task is in both. Give each sample a `task` that stays the same from run to run.")
+    if _DERIVED.search(" ".join(said)):
+        said.append(
+            "Those tasks have no name of their own. `voirdire view --baseline` shows their questions."
+        )
     return " ".join([*said, *([_slight(slight)] if slight else [])])
+
+
+def in_battles(a: str, b: str, of_a: Sequence[Row], of_b: Sequence[Row]) -> Iterator[Conclusion]:
+    """From each side's rows of `arena`."""
+    then, now = ({row["criterion"]: row for row in rows if row["battles"]} for rows in (of_a, of_b))
+    said = []
+    for criterion in then | now:
+        wins = [
+            f"{name} wins {win_rate(own[criterion])} of its battles"
+            if criterion in own
+            else f"{name} has no battle"
+            for name, own in ((b, now), (a, then))
+        ]
+        text = f"These scores leave out the pairwise criterion {criterion}. On it, {wins[0]}, and {wins[1]}."
+        said.append(Conclusion(FOUND, WARNING, "wins", text))
+    yield from folded(said, "arena")
 
 
 def compared(

@@ -5,14 +5,12 @@ from dataclasses import replace
 
 from voirdire.errors import listed
 from voirdire.results.alerts.order import REVERSED
-from voirdire.results.conclusions.board import Board, cases
+from voirdire.results.conclusions.board import MORE_TASKS, Board, cases
 from voirdire.results.conclusions.conclusion import FOUND, NOTE, SERIOUS, WARNING, Conclusion
 from voirdire.row import Row
 from voirdire.stats.differences import MOST_MODELS_COMPARED
 from voirdire.stats.pooling import LEAST_TO_POOL
 from voirdire.wording import counted, interval, is_partial
-
-_MORE_TASKS = "To tell the first models apart, add tasks."
 
 
 def headline(board: Board) -> Conclusion:
@@ -103,9 +101,9 @@ def _doubts(board: Board) -> Iterator[Conclusion]:
             rest = [model for model in tied if model not in level]
             text = f"{first['model']} ties with {listed(level, 3)} at {first['score']:.2f}."
             text += f" The gap to {listed(rest, 3)} may be chance." if rest else ""
-            yield Conclusion(FOUND, NOTE, "tie", text, advice=_MORE_TASKS)
+            yield Conclusion(FOUND, NOTE, "tie", text, advice=MORE_TASKS)
         gap = f"The difference to {tied[0]} is {interval(pairs[tied[0]], 'difference')}."
-        yield but("tie", f"the gap to {listed(tied, 3)} may be chance. {gap}", _MORE_TASKS)
+        yield but("tie", f"the gap to {listed(tied, 3)} may be chance. {gap}", MORE_TASKS)
     if unsure := [row for row in board.scored[1:] if not pairs[row["model"]]["holds"]]:
         partial = next(filter(is_partial, [first, *unsure]), first)
         reason = f"it is not surely ahead of {listed([row['model'] for row in unsure], 3)}."

@@ -9,7 +9,7 @@ from voirdire.results.conclusions.conclusion import NOTE, SERIOUS, TRUST, WARNIN
 from voirdire.row import Row
 from voirdire.store.duck import Db, first_cell, select
 from voirdire.store.results import GIVEN_SAMPLES
-from voirdire.wording import counted, coverage, setting
+from voirdire.wording import counted, coverage, sentence, setting
 
 _MILDER_ALERTS = dict.fromkeys(("many_unrated", "unrated_cluster", "length_bias"), WARNING)
 _MILDER_ALERTS |= dict.fromkeys(("many_repaired", "one_family"), NOTE)
@@ -38,14 +38,14 @@ def conclusions(db: Db, asked: Collection[str] | None) -> Iterator[Conclusion]:
 
 
 def _gates(db: Db) -> Iterator[Conclusion]:
-    """One that passed though tasks are missing is a warning."""
-    rows = select(db, "FROM gates ORDER BY missing_tasks IS NULL OR missing_tasks = [], rowid")
+    """One that passed though tasks are missing, or with a doubt, is a warning."""
+    rows = select(db, "FROM gates ORDER BY coalesce(len(missing_tasks), 0) = 0 AND doubt IS NULL, rowid")
     failed = [f"A gate failed: {row['message']}" for row in rows if not row["passed"]]
     yield from folded([Conclusion(TRUST, SERIOUS, "gate", text, fails_run=True) for text in failed], "gates")
     passed = [
         Conclusion(
             TRUST,
-            WARNING if row["missing_tasks"] else NOTE,
+            WARNING if row["missing_tasks"] or row["doubt"] else NOTE,
             "gate_passed",
             f"A gate passed: {row['message']}",
         )
@@ -63,7 +63,7 @@ def _shortfall(db: Db, judge: Row) -> str | None:
     """Failed generations are no fault of a judge, and are told once for all."""
     name, own = judge["judge"], judge["unrated"] - judge["lost"]
     if judge["stopped"]:
-        return f"The judge {name} stopped: {judge['stopped'].rstrip('.')}."
+        return f"The judge {name} stopped: {sentence(judge['stopped'])}"
     if not _is_under(judge, own):
         return None
     # The reasons of checks can hold sample text.
@@ -73,7 +73,7 @@ def _shortfall(db: Db, judge: Row) -> str | None:
     share = coverage(judge["rated"] / (judge["rated"] + judge["unrated"]))
     mostly = "Mostly, failed generations aside" if judge["lost"] else "Mostly"
     floor = setting(judge["min_coverage"])
-    return f"{name} rated {share}, under min_coverage ({floor}). {mostly}: {reason.rstrip('.')}."
+    return f"{name} rated {share}, under min_coverage ({floor}). {mostly}: {sentence(reason)}"
 
 
 def _alerts(db: Db, short: Collection[str]) -> Iterator[Conclusion]:

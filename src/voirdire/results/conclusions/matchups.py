@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from voirdire.results.conclusions.board import COMPLETE
+from voirdire.results.conclusions.board import COMPLETE, MORE_TASKS
 from voirdire.results.conclusions.conclusion import FOUND, NOTE, SERIOUS, WARNING, Conclusion
 from voirdire.row import Row
 from voirdire.wording import counted, percent, sides, win_rate
 
-MORE_TASKS = "To tell the first models apart, add tasks."
 KEPT = 2 / 3
 """A lead of which less than this is left at equal length may be due to length."""
 _NO_FIGURE = 0.8
@@ -71,16 +70,24 @@ def _verdict(row: Row) -> tuple[str, str, str, str]:
         )
         return NOTE, "tie", why, MORE_TASKS if row["model_a"] else ""
     end, case = ("win_rate_low", "worst_case") if side > 0 else ("win_rate_high", "best_case")
-    if side * (row[end] + row[case] - row["win_rate"] - 0.5) <= 0:
-        return WARNING, "incomplete", f"So {ahead[side]} is not surely ahead.", COMPLETE
+    reach = row[end] + row[case] - row["win_rate"]
+    if side * (reach - 0.5) <= 0:
+        by_chance = f"Allowing for chance too, it could be {percent(min(max(reach, 0), 1))}. "
+        why = by_chance if side * (row[case] - 0.5) > 0 else ""
+        return WARNING, "incomplete", f"{why}So {ahead[side]} is not surely ahead.", COMPLETE
     if row["corrected"] is not None and not by_labels:
         return WARNING, "labels_differ", f"The labels do not confirm that {ahead[side]} is ahead.", ""
-    if _may_be_length(row):
-        return WARNING, "length", "Length could explain that.", ""
+    if may_be_length(row):
+        return (
+            WARNING,
+            "length",
+            f"The lead of {ahead[side]} is not chance, but length could explain that.",
+            "",
+        )
     return NOTE, "wins", f"So {ahead[side]} is ahead.", ""
 
 
-def _may_be_length(row: Row) -> bool:
+def may_be_length(row: Row) -> bool:
     """Whether a lead is not sure at equal length, and it shrinks there or length picks the winner as well."""
     side = _side(row, "win_rate")
     if not side or _side(row, "equal_length") == side or row["longer_wins"] is None:
@@ -96,7 +103,7 @@ def _length(row: Row) -> Conclusion:
     text += ", which is too wide to tell." if width > _NO_FIGURE else "."
     text += f" {'Its answer' if row['model_a'] else 'It'} is the longer one in {percent(row['longer'])} of "
     text += f"the battles, and the longer answer wins {percent(row['longer_wins'])}."
-    return Conclusion(FOUND, WARNING if _may_be_length(row) else NOTE, "length", text)
+    return Conclusion(FOUND, WARNING if may_be_length(row) else NOTE, "length", text)
 
 
 def _open(row: Row) -> str:
@@ -104,4 +111,6 @@ def _open(row: Row) -> str:
     for name, forfeits in zip(sides(row), (row["forfeits_a"], row["forfeits_b"]), strict=True):
         if forfeits:
             parts.append(f"{counted(forfeits, 'battle')} in which {name} failed or is missing")
+    if row["void"]:
+        parts.append(f"{counted(row['void'], 'battle')} in which neither has an answer")
     return " and ".join(parts)

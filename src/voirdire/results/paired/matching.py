@@ -2,13 +2,11 @@
 
 import polars as pl
 
+from voirdire.samples.topics import ASKED, plain_questions
 from voirdire.store.duck import Db, frame
 
-# A conversation takes its own course each time, so its last question tells nothing.
-_ANSWERS = """
-    SELECT sample_id AS id, model, task, repetition, _row AS row, _content AS content,
-           coalesce(if({history} > 0, NULL, md5(trim(question))), '') AS question,
-           task SIMILAR TO 'task-[0-9a-f]{{12}}' AS derived
+_ANSWERS = f"""
+    SELECT sample_id AS id, model, task, repetition, _row AS row, _content AS content, {ASKED} AS question
     FROM samples WHERE $1 IS NULL OR model = $1 ORDER BY _row"""
 _LIKENESSES = (
     ("question", "repetition", "id"),
@@ -73,14 +71,9 @@ def _alone(answers: pl.DataFrame, rest: pl.DataFrame) -> pl.DataFrame:
 
 
 def _under_tasks_of(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
-    """A task that voirdire derived from the context changes with the retrieval. The question then tells."""
+    """B, in which each plain question has the task that it has in A."""
     keys = ["model", "question"]
-    plain_a, plain_b = (
-        side.filter(pl.col("question") != "")
-        .group_by(keys)
-        .agg(in_a=pl.first("task"), plain=pl.col("derived").all() & (pl.n_unique("task") == 1))
-        .filter("plain")
-        for side in (a, b)
-    )
-    known = b.join(plain_a.join(plain_b, on=keys, how="semi"), on=keys, how="left", maintain_order="left")
-    return known.with_columns(task=pl.coalesce("in_a", "task")).drop("in_a", "plain")
+    both = pl.concat([own.select(*keys, "task", side=n) for n, own in enumerate((a, b))])
+    in_a = a.join(plain_questions(both, "side", ["model"]), on=keys, how="semi").unique(keys)
+    known = b.join(in_a.select(*keys, in_a="task"), on=keys, how="left", maintain_order="left")
+    return known.with_columns(task=pl.coalesce("in_a", "task")).drop("in_a")

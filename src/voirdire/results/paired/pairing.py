@@ -18,6 +18,18 @@ _SCORES = """
         SEMI JOIN (FROM criteria WHERE weight > 0 OR must_pass) USING (rule)
         WHERE reason LIKE 'not_applicable: the sample has no %' GROUP BY sample_id
     ) USING (sample_id) WHERE judge = 'panel' AND ($1 IS NULL OR model = $1)"""
+# An answer that has no battle, as its own or the baseline's is lacking, is as good as unrated.
+_WINS = """
+    WITH rules AS (FROM criteria WHERE criterion = $2), fought AS (
+        SELECT unnest([sample_a, sample_b]) AS sample_id, unnest([score, 1 - score]) AS score
+        FROM battles JOIN pairs USING (sample_id) WHERE judge = 'panel' AND criterion = $2
+    )
+    SELECT sample_id AS id, avg(score) AS score, avg(coalesce(score, 0)) AS worst,
+           avg(coalesce(score, 1)) AS best, []::VARCHAR[] AS skipped
+    FROM samples s LEFT JOIN fought USING (sample_id) ANTI JOIN pairs USING (sample_id)
+    WHERE ($1 IS NULL OR model = $1)
+      AND EXISTS (FROM rules WHERE coalesce(rules.task = s.task, true) AND against <> s.model)
+    GROUP BY sample_id"""
 
 
 @dataclass(frozen=True)
@@ -35,12 +47,23 @@ class Pairing:
         self.a, self.b = a, b
 
     @cached_property
+    def _matched(self) -> pl.DataFrame:
+        a, b = (answers_of(side.db, side.model) for side in (self.a, self.b))
+        return match(a, b if self.a.model is None else b.with_columns(model=pl.lit(self.a.model)))
+
+    @cached_property
     def answers(self) -> pl.DataFrame:
         """The rows of `match`, with each side's score, worst, best and skipped rules: score_a and so on."""
-        a, b = (answers_of(side.db, side.model) for side in (self.a, self.b))
-        pairs = match(a, b if self.a.model is None else b.with_columns(model=pl.lit(self.a.model)))
+        return self._scored(_SCORES)
+
+    def wins(self, criterion: str) -> pl.DataFrame:
+        """Like `answers`, where the score is what an answer won against the criterion's baseline model."""
+        return self._scored(_WINS, criterion)
+
+    def _scored(self, query: str, *parameters: str) -> pl.DataFrame:
+        pairs = self._matched
         for name, side in (("a", self.a), ("b", self.b)):
-            scores = frame(side.db, _SCORES, [side.model]).select(pl.all().name.suffix(f"_{name}"))
+            scores = frame(side.db, query, [side.model, *parameters]).select(pl.all().name.suffix(f"_{name}"))
             pairs = pairs.join(scores, on=f"id_{name}", how="left", maintain_order="left")
         return pairs
 

@@ -1,19 +1,17 @@
 -- `score` is what answer A won. Where the panel has no majority, the side that its judges lean to wins.
--- Identical answers make the same prompt in both orders, so they say nothing about position. Nor does
--- a recorded verdict that stands for both orders.
+-- Identical answers make the same prompt in both orders, so they say nothing about position.
+-- In a cascade, the panel's orders are those of the judge that decided.
 CREATE TEMP MACRO won(verdict) AS CASE verdict WHEN 'A' THEN 1 WHEN 'B' THEN 0 WHEN 'tie' THEN 0.5 END;
 CREATE TEMP VIEW fought AS
-WITH seats AS (
-    SELECT judge, panel, provider <> 'recorded' OR judge IN (SELECT judge FROM position_bias WHERE flips > 0) AS swaps
-    FROM judges
-), orders AS (
-    SELECT sample_id, rule, judge, score,
-           CASE WHEN swaps THEN won(split_part(orders, '/', 1)) END AS first,
-           CASE WHEN swaps THEN won(split_part(orders, '/', 2)) END AS second, escalated, panel
-    FROM judgments JOIN seats USING (judge) SEMI JOIN pairs USING (sample_id) WHERE status <> 'skipped'
+WITH orders AS (
+    SELECT sample_id, rule, judge, score, escalated, panel,
+           won(split_part(orders, '/', 1)) AS first, won(split_part(orders, '/', 2)) AS second
+    FROM judgments JOIN (SELECT judge, panel FROM judges) USING (judge) SEMI JOIN pairs USING (sample_id)
+    WHERE status <> 'skipped'
 ), of_panel AS (
     SELECT sample_id, rule, avg(first) AS first, avg(second) AS second
-    FROM orders WHERE panel AND score IS NOT NULL GROUP BY ALL
+    FROM orders o LEFT JOIN routes USING (sample_id, rule)
+    WHERE coalesce(o.judge = routes.judge, panel) AND score IS NOT NULL GROUP BY ALL
 ), said AS (
     SELECT sample_id, rule, judge, score, first, second FROM orders WHERE NOT escalated
     UNION ALL

@@ -1,16 +1,11 @@
 -- The slot of each answer: a task and a repetition. Answers of different models meet if they have the same one.
 WITH answers AS (
-    SELECT _row, model, task, repetition, md5(trim(question)) AS question, error IS NULL AND answer IS NOT NULL AS usable
+    SELECT _row, model, task, repetition, md5(trim(question)) AS question, {asked} AS asked,
+           error IS NULL AND answer IS NOT NULL AS usable
     FROM {answers}
-), plain_questions AS (
-    -- A task that voirdire derived from a context is no guide where each model retrieved its own.
-    -- There the question is the topic, unless a model was asked it about several contexts.
-    SELECT question FROM (
-        SELECT question, count(DISTINCT task) = 1 AND bool_and(task SIMILAR TO 'task-[0-9a-f]{{12}}') AS is_plain
-        FROM answers WHERE question IS NOT NULL GROUP BY question, model
-    ) GROUP BY question HAVING bool_and(is_plain)
 ), topics AS (
-    SELECT *, if(question IN (FROM plain_questions), question, task) AS topic FROM answers
+    -- samples/topics.py says which questions are plain.
+    SELECT *, if(asked IN (SELECT question FROM plain_questions), asked, task) AS topic FROM answers
 ), asked AS (
     SELECT *, count(DISTINCT model) OVER (PARTITION BY topic, question) > 1 AS shared FROM topics WHERE question IS NOT NULL
 ), by_question AS (

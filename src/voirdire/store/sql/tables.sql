@@ -66,7 +66,7 @@ CREATE TABLE arena (
     losses BIGINT, equal_length DOUBLE, equal_length_low DOUBLE, equal_length_high DOUBLE, league INTEGER,
     rank INTEGER, rank_best INTEGER, rank_worst INTEGER, standing DOUBLE, unrated BIGINT, forfeits BIGINT,
     failed_answers BIGINT, coverage DOUBLE, worst_case DOUBLE, labels BIGINT, corrected DOUBLE,
-    corrected_low DOUBLE, corrected_high DOUBLE, position INTEGER
+    corrected_low DOUBLE, corrected_high DOUBLE, corrected_worst DOUBLE, unopposed BIGINT, void BIGINT, position INTEGER
 );
 CREATE TABLE matchups (
     criterion VARCHAR, judge VARCHAR, model_a VARCHAR, model_b VARCHAR, win_rate DOUBLE, win_rate_low DOUBLE,
@@ -74,7 +74,7 @@ CREATE TABLE matchups (
     equal_length DOUBLE, equal_length_low DOUBLE, equal_length_high DOUBLE, longer DOUBLE, longer_wins DOUBLE,
     shown_first DOUBLE, shown_second DOUBLE, unrated BIGINT, forfeits_a BIGINT, forfeits_b BIGINT,
     worst_case DOUBLE, best_case DOUBLE, labels BIGINT, corrected DOUBLE, corrected_low DOUBLE,
-    corrected_high DOUBLE
+    corrected_high DOUBLE, corrected_worst DOUBLE, void BIGINT
 );
 CREATE TABLE rank_agreement (
     rater_a VARCHAR, rater_b VARCHAR, models INTEGER, spearman DOUBLE, spearman_low DOUBLE,
@@ -131,7 +131,8 @@ CREATE TABLE cascade (
 );
 CREATE TABLE routes (sample_id VARCHAR, rule VARCHAR, judge VARCHAR);
 CREATE TABLE gates (
-    gate VARCHAR, subject VARCHAR, value DOUBLE, bound DOUBLE, passed BOOLEAN, message VARCHAR, missing_tasks VARCHAR[]
+    gate VARCHAR, subject VARCHAR, value DOUBLE, bound DOUBLE, passed BOOLEAN, message VARCHAR, missing_tasks VARCHAR[],
+    doubt VARCHAR
 );
 CREATE TABLE alerts (kind VARCHAR, judge VARCHAR, criterion VARCHAR, model VARCHAR, message VARCHAR);
 CREATE TABLE conclusions (section VARCHAR, severity VARCHAR, kind VARCHAR, text VARCHAR, fails_run BOOLEAN);

@@ -20,6 +20,7 @@ from voirdire.text.labels import number, truth
 log = logging.getLogger(__name__)
 
 _MISSING = Unrated("not_recorded", "the ratings file has no value")
+_ONE_ORDER = Skipped("not_applicable", "the verdict was recorded in one order")
 
 
 def _review(rows: Collection[Rating], ratings: Ratings, rubric: Rubric) -> None:
@@ -49,13 +50,14 @@ class _Lookup(ABC):
 
     def __init__(self, judge: RecordedJudge, whole: bool) -> None:
         self.scores_whole_answers, self._range = whole, judge.range
+        self._swaps = judge.rater_swapped not in (None, judge.rater)
 
     def splits(self, rule: Rule) -> bool:
         return False
 
     async def answer(self, questions: Sequence[Question], options: AskOptions, tick: Tick) -> list[Outcome]:
         tick(len(questions))
-        return [self._look_up(question) for question in questions]
+        return [_ONE_ORDER if one.swapped and not self._swaps else self._look_up(one) for one in questions]
 
     async def close(self) -> None:
         return
