@@ -25,8 +25,9 @@ from voirdire.tasks.policy import step
 @step("extract")
 def extract(run: Run) -> Inputs:
     forget_errors(run.project)
+    inputs = read_inputs(run)
     confirm_new_prompts(run)
-    return read_inputs(run)
+    return inputs
 
 
 @step("check drift")
