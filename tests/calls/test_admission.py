@@ -7,7 +7,7 @@ import pytest
 from voirdire.calls.dispatcher import CallReport, Dispatcher, JudgeState
 from voirdire.calls.journal import Journal
 from voirdire.calls.pacing import Pace
-from voirdire.calls.replies import WORKER_LOST, Failure, Trouble
+from voirdire.calls.replies import WORKER_LOST, Failure, Reply, Trouble
 
 
 @pytest.fixture
@@ -50,3 +50,29 @@ def test_a_call_that_was_lost_with_its_worker_counts_in_full_but_not_as_a_try(di
         return dispatcher.settle(ticket, CallReport(b"key", lost, "1", trouble=lost.trouble))
 
     assert asyncio.run(work()) and dispatcher.budget.spent == 4
+
+
+def test_judges_take_turns_at_a_tight_budget_and_the_stop_says_what_helps(dispatcher):
+    dispatcher.states["b"] = JudgeState("b", Pace.fixed(3), None)
+
+    async def answer(ticket):
+        await asyncio.sleep(0)
+        dispatcher.settle(ticket, CallReport(b"key", Reply("yes"), "1", cost=0.5))
+
+    async def work(judge):
+        calls = []
+        with pytest.raises(Failure, match=r"up to \$6.0000, and \$5.5000 is left.*Run again"):
+            while True:
+                calls.append(asyncio.create_task(answer(await dispatcher.admit(judge, "me", 0, 6))))
+        return len(calls)
+
+    async def both():
+        return await asyncio.wait_for(asyncio.gather(work("a"), work("b")), 10)
+
+    assert sorted(asyncio.run(both())) == [4, 5]
+
+
+def test_a_budget_too_small_for_one_call_does_not_say_run_again(dispatcher):
+    with pytest.raises(Failure, match=r"up to \$11.0000.*whole budget of \$10.*max_tokens") as stop:
+        asyncio.run(dispatcher.admit("a", "me", 0, 11))
+    assert "again" not in stop.value.detail

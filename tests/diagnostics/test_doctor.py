@@ -154,3 +154,15 @@ def test_a_weights_json_of_the_users_is_never_replaced(tmp_path, mock, weights, 
     with pytest.raises(InputError, match="not written by voirdire"):
         tried(tmp_path, mock.judge(weights="model"), output=".")
     assert (tmp_path / "weights.json").read_text() == text
+
+
+def test_what_the_server_refuses_is_noted(tmp_path, mock):
+    def reply(call):
+        refused = sorted(call.body.keys() & {"response_format", "reasoning_effort"})
+        return (400, f"{refused[0]} is unknown".encode()) if refused else call.verdict(sensible(call))
+
+    mock.reply = reply
+    found = findings(project(tmp_path, mock.judge("openai-compatible", params={"thinking": False})))
+    assert (found["schema"].ok, found["params"].ok, found["sense"].ok) == (None, None, True)
+    assert all(words in found["schema"].detail for words in ("refuses a schema", "JSON mode too"))
+    assert "thinking off" in found["params"].detail

@@ -233,6 +233,8 @@ def test_yaml_scalars_stay_text(tmp_path):
     [
         ("a: 1\nb: 2\na: 3\n", "line 3: the key 'a' is repeated"),
         ("a:\n\t- b\n", "line 2: not valid YAML"),
+        ("ö: {X-T: ${TOK}}", "braces or brackets in quotes"),
+        ("a: [Is {{ answer }} true]", "braces or brackets in quotes"),
         ("a: 1\nfacts: [It costs 1,200 euros]\n", "line 2: the comma splits 'It costs 1,200 euros'"),
         ("a: 1\n---\nb: 2\n", "several documents"),
         ("# nothing\n", "is empty"),

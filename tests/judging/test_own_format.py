@@ -218,10 +218,33 @@ def test_what_cannot_work_is_refused_before_any_call(tmp_path, mock, keys, compl
             for text in ('{"n": 11}', '{"n": 7.5}', '{"n": 1, "n": 2}', '{"n": 1}\n{"n": 2}')
         ),
         ('{"n": 7, "why": "It is', "n", None),
+        ('{"a": {"n": 7}, "b": false, "why": "It is', "a.n", None),
+        ('{"why": "a }", "a": {"n": 7}', "a.n", None),
+        ('{"why": "„a" b }", "a": {"n": 7}, "b": fal', "a.n", None),
+        ('{"why": "a {", "a": {"n": 7},}', "a.n", "7"),
+        ('[{"a": {"n": 7}}]', "a.n", "7"),
+        ('```json\n{"result": [{"n": 7}]}\n```', "n", "7"),
+        ('{"result": [{"n": 7}]}', "[0].n", "7"),
+        ('[{"n": 7}, {"n": 2}]', "n", None),
+        ('{"a": {"n": 1, "n": 2}, "b": {"n": 3}}', "b.n", "3"),
     ],
 )
 def test_fields(text, field, value):
     assert read(text, TEN, field=field) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "field"),
+    [
+        ('{"n": true, "n": false}', "n"),
+        ('{"a": {"n": true}, "a": {"n": false}}', "a.n"),
+        ('[{"n": "good", "n": "bad"}]', "[0].n == 'good'"),
+    ],
+)
+def test_a_repeated_key_is_a_conflict(text, field):
+    assert (
+        "conflict" in VerdictReader(VerdictPlace(field=field)).read(text, binary_scale(), Material([])).detail
+    )
 
 
 def test_patterns():

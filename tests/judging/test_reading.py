@@ -98,6 +98,7 @@ def test_broken_json_with_one_clear_verdict_is_repaired(content):
         '{"verdict": true, "reasoning": "It has a }',
         '{"verdict": true, "reasoning": "}',
         '{"reasoning": "So", "verdict": true',
+        '{"verdict": true, "more": {"a": 1}, "reasoning": "It sa',
         '{"verdict": false, "verdict": true,}',
         '{"reasoning": "It has "verdict": false in it", "verdict": true}',
         '{"verdict": false,}\n{"verdict": true,}',
@@ -139,6 +140,10 @@ def test_a_draft_in_any_models_thinking_does_not_count(start, end):
     assert said(f"{start}Draft: {TRUE}. No.{end}{FALSE}") == "false"
     assert said(f"{start}Draft: {TRUE}. No.") == "parse"
     assert said(f"{FALSE}\nIt was just {end}{TRUE}", answer=f"{end}{TRUE}") == "parse"
+
+
+def test_a_wrong_verdict_is_told_in_the_prompts_words():
+    assert read('{"verdict": "maybe"}').detail == "the verdict is not one of yes, no"
 
 
 def test_a_repair_is_recorded():

@@ -76,25 +76,32 @@ def test_a_plain_word_in_a_header_may_still_be_quoted(tmp_path, mock):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_the_stored_config_keeps_all_but_the_secrets(newline):
     text = """# Größe 🙂
-retries: 1
+retries: 1 # hush
+note: | # hush
+  # Title
+# hush
+url: [a#b, ' # c']
 judges:
   query: &first
     model: query
     headers:
       A: &token hush
-      B: >-
+      B: >- # hush
         hush
         hush
       C: Bearer ${TOKEN}
     query: {api-version: 2025-04-01, n: 1, again: *token}
   other:
     <<: [*first, {headers: {<<: {D: 'hush'}}}]
+#  old: {headers: {E: hush}}
 """
     hidden = without_secrets(text.replace("\n", newline))
     assert "hush" not in hidden
     config = yaml.safe_load(hidden)
     judge = config["judges"]["query"]
     assert (config["retries"], judge["model"]) == (1, "query")
+    assert (config["note"], config["url"]) == ("# Title\n", ["a#b", " # c"])
+    assert without_secrets("retries: 1 # api_key: hush") == "retries: 1 # [hidden]"
     assert judge["headers"] == {"A": "[hidden]", "B": "[hidden]", "C": "Bearer ${TOKEN}"}
     assert list(map(str, judge["query"].values())) == ["2025-04-01", "[hidden]", "[hidden]"]
 

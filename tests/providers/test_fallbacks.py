@@ -135,3 +135,20 @@ def test_a_judge_that_refuses_everything_says_why(tmp_path, mock):
     assert "It asks for thoughts." in found[0]["raw"]
     assert "category reasoning_extraction" in found[-1]["reason"]
     assert "thoughts" not in found[-1]["reason"]
+
+
+FILTERS = {"hate": {"filtered": False}, "violence": {"severity": "high", "filtered": True}}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, {"error": {"code": "content_filter", "innererror": {"content_filter_result": FILTERS}}}),
+        (200, {"choices": [{"finish_reason": "content_filter", "content_filter_results": FILTERS}]}),
+        (403, {"error": {"metadata": {"reasons": ["violence"], "flagged_input": "So."}}}),
+    ],
+)
+def test_a_content_filters_category_is_named(tmp_path, mock, refusal):
+    mock.reply = lambda call: refusal
+    found = tried(tmp_path, mock.judge(KIND, concurrency=1), 24)
+    assert "most often under the category violence." in found[-1]["reason"]

@@ -65,6 +65,7 @@ class JudgeState:
     stopped: Failure | None = None
     calls: dict[float, Ticket] = field(default_factory=dict)
     """The calls that are still out, by when they began."""
+    admitted: int = 0
     last_reply: float = -1e9
     waiting: dict[asyncio.Future[None], float] = field(default_factory=dict)
 
@@ -131,8 +132,7 @@ class Dispatcher:
             paused = state.breaker if state.breaker and state.breaker.paused else None
             affordable = self.budget.fits(worst_cost)
             if not affordable and not self.budget.open_calls:
-                cure = f"the next call could pass the budget of ${self.budget.limit:g}. Run again to go on"
-                self.stop(judge, Failure(Trouble.FATAL, "budget", cure))
+                self.stop(judge, Failure(Trouble.FATAL, "budget", self.budget.why_not(worst_cost)))
             if self._broken:
                 raise self._broken
             if state.stopped:
@@ -152,6 +152,7 @@ class Dispatcher:
         self.budget.reserve(worst_cost)
         ticket = Ticket(judge, owner, state.pace.take(), now, worst_cost, bool(paused), state.pace.patience)
         state.calls[now] = ticket
+        state.admitted += 1
         return ticket
 
     def settle(self, ticket: Ticket, report: CallReport) -> bool:
@@ -225,5 +226,6 @@ class Dispatcher:
         self._wake_all()
 
     def _wake_all(self) -> None:
-        for state in self.states.values():
+        """The judge with the fewest calls goes first, so that none takes all of a tight budget."""
+        for state in sorted(self.states.values(), key=lambda state: state.admitted):
             state.wake()

@@ -99,6 +99,16 @@ class Budget:
     def fits(self, worst: float) -> bool:
         return self.limit is None or not worst or self.spent + self.reserved + worst <= self.limit
 
+    def why_not(self, worst: float) -> str:
+        """Why a call that does not fit is not made, and what helps."""
+        limit = self.limit or 0
+        cost = f"the next call can cost up to ${worst:,.4f}"
+        if worst > limit:
+            cure = "Raise `budget`, or lower `params: {max_tokens: ...}`"
+            return f"{cost}, which is more than the whole budget of ${limit:g}. {cure}"
+        left = f"${max(0, limit - self.spent):,.4f} is left of the budget of ${limit:g}"
+        return f"{cost}, and {left}. Run again to go on"
+
     def reserve(self, worst: float) -> None:
         self.reserved += worst
         self.open_calls += worst > 0

@@ -8,7 +8,16 @@ from voirdire.calls.journal import Entry
 from voirdire.calls.replies import Failure, Reply, Trouble
 
 _SAMPLES, _SHARE = 20, 0.9
-_CATEGORY = re.compile(r"category ([a-z_]{1,40})(?::|\Z)")
+_NAME = r"[a-z_][a-z_/ -]{0,39}"
+_CATEGORY = re.compile(rf"category ({_NAME})(?::|\Z)")
+_AZURES = re.compile(rf'"({_NAME})":\s*(?:\[\s*)?\{{[^{{}}]*"filtered":\s*true')
+_OPENROUTERS = re.compile(rf'"reasons":\s*\[\s*"({_NAME})"')
+
+
+def category_in(report: str) -> str | None:
+    """The first category that a content filter's JSON blames. The JSON may be cut short."""
+    found = _AZURES.search(report) or _OPENROUTERS.search(report)
+    return found[1] if found else None
 
 
 def refusal_text(category: str | None, explanation: str | None = None) -> str | None:
@@ -30,7 +39,7 @@ class Refusals:
         if isinstance(entry, Reply):
             refused, words = bool(entry.refusal) or entry.finish == "refusal", entry.refusal
         else:
-            refused, words = entry.cause == "refusal", None
+            refused, words = entry.cause == "refusal", entry.detail
         self.replies += refused or isinstance(entry, Reply)
         if not refused:
             return None

@@ -19,6 +19,8 @@ from voirdire.judging.caller import Caller
 from voirdire.judging.judgments import Cell, questions_of
 from voirdire.judging.protocol import AskOptions
 from voirdire.providers.base import ModelJudge
+from voirdire.providers.http.engine import HttpEngine
+from voirdire.providers.http.fallbacks import NAMES_FORMAT
 from voirdire.providers.pool import JudgePool
 from voirdire.providers.weights import Pins
 from voirdire.rubric.criterion import Criterion
@@ -144,11 +146,16 @@ def _judge(
         return
     judge = pool.setups[name].judge
     yield Finding(name, "model", *_model(judge, replies[0].model))
+    steps = caller.engine.fallbacks.kept if isinstance(caller.engine, HttpEngine) else []
+    no_schema = [step.warning for step in steps if step.warning and step.wording == NAMES_FORMAT]
+    for step in steps:
+        if step.warning and step.warning not in no_schema:
+            yield Finding(name, "params", None, step.warning)
     if caller.prompter.own_format:
         unread = [f"{row['rule']}: {row['reason']}" for row in rows if row["status"] != "rated"]
         yield Finding(name, "verdicts", not unread, unread[0] if unread else "its reply holds them all")
         return
-    yield Finding(name, "schema", *_obedience(replies, rows, judge))
+    yield Finding(name, "schema", *_obedience(replies, rows, judge, "; ".join(no_schema)))
     if all(row["status"] == "rated" for row in rows):
         wrong = [
             f"it says {row['value']} for {_ANSWERS[row['sample_id']]!r}"
@@ -170,8 +177,9 @@ def _model(judge: ModelJudge, served: str | None) -> tuple[bool | None, str]:
 
 
 def _obedience(
-    replies: list[Reply], rows: list[dict[str, str]], judge: ModelJudge
+    replies: list[Reply], rows: list[dict[str, str]], judge: ModelJudge, no_schema: str
 ) -> tuple[bool | None, str]:
+    """`no_schema` says what the server refused, if the replies were asked for without a schema."""
     one_token = judge.one_token or judge.in_process
     unrated = [row for row in rows if row["status"] != "rated"]
     repairs = [row["repaired"] for row in rows if row["repaired"]]
@@ -189,7 +197,10 @@ def _obedience(
     if unrated or repairs or loose:
         detail = unrated[0]["reason"] if unrated else next(iter(repairs), "a reply is not the bare object")
         cure = "Name the server's `engine`" if one_token else "The server may ignore response_format"
+        cure = no_schema.replace("the", "The", 1) or cure
         return None if judge.hosted and not unrated else False, f"{detail}. {cure}"
+    if no_schema:
+        return None, f"{no_schema}. These replies have the right form all the same"
     if any(reply.finish == "length" for reply in replies) and not one_token:
         return None, "it obeys, but needed a higher token limit. Raise `params: {max_tokens: ...}`"
     return True, "it obeys"

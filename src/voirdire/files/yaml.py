@@ -122,6 +122,8 @@ def read_yaml(path: Path, encoding: str | None = None) -> Any:
         if "nesting" in str(error.problem):  # the parser looks ahead, and meets its own limit first
             raise builder.fail(_TOO_DEEP) from None
         hint = "Indent with spaces, and put text that holds ': ' in quotes."
+        if error.problem_mark and text.startswith(("{", "["), error.problem_mark.index):
+            hint = 'Put text that holds braces or brackets in quotes, as in "${NAME}" or "{{ answer }}".'
         raise builder.fail(f"not valid YAML ({error.problem}). {hint}") from None
     except yaml.YAMLError as error:
         raise builder.fail(f"not valid YAML ({str(error).splitlines()[0]}).") from None

@@ -52,7 +52,8 @@ def read_reply(reply: Reply, question: Question, one_token: bool = False) -> Rat
     if written is CONFLICT or len({value for value, _, _ in verdicts}) > 1:
         return Unrated("parse", "the reply holds verdicts that conflict", raw)
     if value is None:
-        return Unrated("parse", f"the verdict is not one of {', '.join(rule.options)}", raw)
+        asked_for = tokens(rule) if one_token or rule.scale.binary else rule.options
+        return Unrated("parse", f"the verdict is not one of {', '.join(asked_for)}", raw)
     if rule.scale.binary and isinstance(written, str) and folded(written) not in _ASKED_FOR:
         repair = repair or "a boolean written as text"
     texts = {name.strip().lower(): as_text(text) for name, text in fields.items()}

@@ -25,6 +25,8 @@ _NEXT = rf"\s*+,?\s*+(?:[}}\]]|//|(?:[{_MARKS}][\w -]+[{_MARKS}]|\b\w+)\s*:)"
 _ONE_VALUE = re.compile(rf"[{{\[]|{_LITERAL}(?={_NEXT})")
 _LAST_VALUE = re.compile(rf"(?:[{_MARKS}\]}}]|:\s*+[\w.+-]+)\s*+,?\s*+\}}\Z")
 _DOUBLE_QUOTE = re.compile(r'\\.|(")', re.S)
+_STRING = re.compile(r'\\.|"(?:\\.|[^"\\])*+"', re.S)
+_GOES_ON = re.compile(rf"[\s\]]*+,\s*+(?:[{_MARKS}]|\Z)")
 
 
 def _without_rivals(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -129,10 +131,12 @@ class Sought:
         return []
 
     def _unwrapped(self, text: str, material: Material) -> Any:
-        """What stands alone under one key, or in a string."""
+        """What stands alone under one key, in a list or in a string."""
         value = whole_json(re.sub(r"\A```\w*|```\Z", "", text))
         if isinstance(value, dict) and len(value) == 1 and "quote" not in value:
             (value,) = value.values()
+        if isinstance(value, list) and len(value) == 1 and not self.has_verdict(value):
+            (value,) = value
         value = whole_json(value) if isinstance(value, str) else value
         inner = json.dumps(value, ensure_ascii=False, default=repr)
         return value if self._stated(inner, material) else None
@@ -149,8 +153,10 @@ class Sought:
         stated = self._stated(broken, material)
         if not stated or self.landmarks.search(f"{text[:start]}\n{text[end:]}"):
             return None
+        if _is_open(broken) or _GOES_ON.match(text, end):  # the last brace closes an inner object
+            return None
         ends_with_verdict = not broken[stated[-1] :].strip(" \t\r\n,}")
-        strings_end = _LAST_VALUE.search(broken) and _DOUBLE_QUOTE.findall(broken).count('"') % 2 == 0
+        strings_end = _LAST_VALUE.search(broken) and _quotes_pair_up(broken)
         if not (ends_with_verdict or strings_end):
             return None
         import json_repair
@@ -176,6 +182,16 @@ class Sought:
                 return []
             ends.append(value.end())
         return ends
+
+
+def _quotes_pair_up(text: str) -> bool:
+    return _DOUBLE_QUOTE.findall(text).count('"') % 2 == 0
+
+
+def _is_open(text: str) -> bool:
+    """Whether a brace is never closed. Those in strings do not count, if the strings can be told."""
+    syntax = _STRING.sub("", text) if _quotes_pair_up(text) else text
+    return syntax.count("{") > syntax.count("}")
 
 
 def _is_citation(text: str, start: int, end: int, material: Material) -> bool:

@@ -1,4 +1,4 @@
-"""A config's text without the values of its judges' `headers` and `query`, which may be secret."""
+"""A config's text without what may be secret: its comments, and its judges' `headers` and `query`."""
 
 import re
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 """In such a value, it stands for an environment variable."""
 NO_SECRET = {"api-version"}
 _ONLY_NAMES_A_VARIABLE = re.compile(rf"(Bearer )?{VARIABLE.pattern}")
+_COMMENT = re.compile(r"#[^\r\n]*")
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def without_secrets(text: str) -> str:
-    if "headers" not in text and "query" not in text:
-        return text
     try:
-        root = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        text = _without_comments(text)
+        root = yaml.compose(text, _LOADER)
     except yaml.YAMLError:
         return "# Left out, since it could not be searched for secrets.\n"
     spans = {
@@ -32,6 +33,21 @@ def without_secrets(text: str) -> str:
         assert anchor
         text = f'{text[:start]}{anchor[0]}"[hidden]"{written[len(written.rstrip()) :]}{text[end:]}'
     return text
+
+
+def _without_comments(text: str) -> str:
+    """Old settings and keys are kept in comments. These stand between the tokens, or after a `|` or `>`."""
+    pieces: list[str] = []
+    at = 0
+    for token in yaml.scan(text, _LOADER):
+        assert token.start_mark and token.end_mark
+        start, end = token.start_mark.index, token.end_mark.index
+        if isinstance(token, yaml.ScalarToken) and token.style in ("|", ">"):
+            start += len(text[start:end].partition("\n")[0])
+        if start < end:
+            pieces += _COMMENT.sub("# [hidden]", text[at:start]), text[start:end]
+            at = end
+    return "".join(pieces) + _COMMENT.sub("# [hidden]", text[at:])
 
 
 def _under(node: yaml.Node | None, *names: str) -> list[yaml.Node]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from voirdire.calls.refusals import refusal_text
+from voirdire.calls.refusals import category_in, refusal_text
 from voirdire.calls.replies import Reply, Usage, token_count
 from voirdire.digest import digest
 from voirdire.judging.engine import Request
@@ -90,7 +90,8 @@ class ChatWire:
             model=_text(data.get("model")),
         )
         if reply.finish == "refusal":
-            reply.refusal = refusal_text(category, reply.refusal)
+            filters = orjson.dumps(choice.get("content_filter_results")).decode()
+            reply.refusal = refusal_text(category or category_in(filters), reply.refusal)
         if logprobs := choice.get("logprobs"):
             with suppress(LookupError, TypeError, AttributeError):  # the verdict stands without them
                 reply.odds = self._odds(logprobs["content"])

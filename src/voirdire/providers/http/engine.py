@@ -68,7 +68,7 @@ class HttpEngine(PromptedEngine):
         self.key_env = judge.safe_key_variable()
         self.replicas: list[Replica] = []
         self._credentials = Credentials()
-        self._fallbacks = Fallbacks(judge.model, self.wire.fallbacks)
+        self.fallbacks = Fallbacks(judge.model, self.wire.fallbacks)
         self._marks_cache = judge.marks_cache
         self._window = judge.context_window
         self._ollama: asyncio.Future[None] | None = None
@@ -135,17 +135,17 @@ class HttpEngine(PromptedEngine):
         if self._window:
             check_fits(request, self._window)
         replica = self._replica(request)
-        body, taken = self._fallbacks.applied(self.wire.body(request)), []
+        body, taken = self.fallbacks.applied(self.wire.body(request)), []
         while True:
             try:
                 response, (reply, usage) = await self._post(replica, body, request)
                 break
             except Failure as failure:
-                if not (step := self._fallbacks.after(body, failure)):
+                if not (step := self.fallbacks.after(body, failure)):
                     raise
                 body = step.change(body)
                 taken.append(step)
-        self._fallbacks.worked(body, taken)
+        self.fallbacks.worked(body, taken)
         if self._ollama or b'"fp_ollama"' in response[2]:  # Ollama, even if nobody said so
             await self._meet_ollama()
             check_fits(request, self._window or OLLAMA_LEAST)

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from voirdire.calls.refusals import category_in, refusal_text
 from voirdire.calls.replies import REPLY_BYTES, TOO_LARGE, Failure, Reply, Trouble
 from voirdire.limits import MB
 
@@ -64,7 +65,7 @@ def _meaning(status: int, text: str, key_env: str | None) -> Failure:
     if status == 402 or (status < 500 and _BILLING.search(text)):
         return fatal("billing", "the account is out of credit or quota. Top it up or raise its limit")
     if status == 403 and _MODERATED.search(text):
-        return _filtered()
+        return _filtered(text)
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(text)):
         cure = f"Check the API key in {key_env}" if key_env else "Name an API key with api_key_env"
         return fatal("key", f"access was refused. {cure}")
@@ -79,7 +80,7 @@ def _meaning(status: int, text: str, key_env: str | None) -> Failure:
     if status >= 500 or status in (408, 409):
         return Failure(Trouble.PASSING, "server", f"HTTP {status}: the server failed")
     if _FILTERED.search(text):
-        return _filtered()
+        return _filtered(text)
     if named := _NAMED_PARAMETER.search(text) or _PARAMETER.search(text):
         return fatal("parameter", f"the server rejects {named[1]}. {_cure(named[1], status)}")
     if _UNSUPPORTED.search(text):
@@ -119,8 +120,9 @@ def reply_in_error(body: bytes) -> Reply | None:
     return None
 
 
-def _filtered() -> Failure:
-    return Failure(Trouble.SAMPLE, "refusal", "a content filter refused the prompt")
+def _filtered(text: str) -> Failure:
+    detail = refusal_text(category_in(text), "a content filter refused the prompt")
+    return Failure(Trouble.SAMPLE, "refusal", detail or "")
 
 
 def _rejected(status: int) -> Failure:

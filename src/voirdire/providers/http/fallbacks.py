@@ -51,11 +51,11 @@ class Fallbacks:
 
     def __init__(self, model: str, steps: Sequence[Fallback]) -> None:
         self._model, self._steps = model, steps
-        self._kept: list[Fallback] = []
+        self.kept: list[Fallback] = []
         self._needless: set[Fallback] | None = None
 
     def applied(self, body: Body) -> Body:
-        for step in self._kept:
+        for step in self.kept:
             body = step.change(body) if step.applies(body) else body
         return body
 
@@ -67,8 +67,8 @@ class Fallbacks:
     def worked(self, body: Body, taken: Sequence[Fallback]) -> None:
         if self._needless is None:
             self._needless = {step for step in self._steps if step.applies(body)}
-        new = [step for step in taken if step not in self._needless and step not in self._kept]
+        new = [step for step in taken if step not in self._needless and step not in self.kept]
         if new:
-            self._kept = [step for step in self._steps if step in self._kept or step in new]
+            self.kept = [step for step in self._steps if step in self.kept or step in new]
         for warning in dict.fromkeys(step.warning for step in new if step.warning):
             log.warning(f"{self._model}: {warning}.")
