@@ -58,6 +58,11 @@ def test_different_questions_about_one_context_are_no_repetitions(tmp_path):
     assert results_of(tmp_path, rows, RIGHT, judges={}).rows("FROM reliability") == []
 
 
+def test_answers_with_no_model_and_no_number_are_no_tries(tmp_path):
+    rows = [{"question": "Well?", "answer": answer} for answer in ("y", "n", "maybe")]
+    assert not results_of(tmp_path, rows, RIGHT, judges={}).rows("FROM reliability")
+
+
 def test_cached_tokens_durations_and_nested_figures(tmp_path):
     usages = [
         {"input_tokens": 3, "cache_read_input_tokens": 2000},

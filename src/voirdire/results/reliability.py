@@ -7,6 +7,7 @@ import polars as pl
 
 from voirdire.results.votes import PANEL
 from voirdire.row import Row
+from voirdire.samples.sample import UNNAMED
 from voirdire.stats.completeness import Completeness
 from voirdire.store.duck import Db, first_cell, frame, script
 
@@ -14,10 +15,11 @@ _HIGHEST_K = 100
 
 
 def reliability(db: Db, complete: Completeness) -> list[Row]:
-    """No rows unless a model was asked the same more than once."""
+    """No rows unless a model was asked the same more than once. Without a name, its tries need numbers."""
     if not first_cell(db, "SELECT 1 FROM keys GROUP BY model, task HAVING count(*) > 1 LIMIT 1"):
         return []
     counts = frame(db, script("repeats")).join(complete.tasks, on=["model", "task"])
+    counts = counts.filter((pl.col("model") != UNNAMED) | pl.col("numbered").any().over("model"))
     answers = pl.col("answers")
     models = (
         counts.filter(judge=PANEL)
