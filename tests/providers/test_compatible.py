@@ -9,6 +9,7 @@ from tests.mock import project, tried
 from tests.support import score
 from voirdire.calls.replies import Usage
 from voirdire.diagnostics.doctor import examine
+from voirdire.diagnostics.tuning.variants import load_variants
 from voirdire.errors import InputError
 from voirdire.providers.http.credentials import Credentials
 from voirdire.providers.http.transport import proxy_for
@@ -173,3 +174,10 @@ def test_the_price_is_the_hosts(tmp_path):
     assert cost(router, model) != cost(groq, model) == cost(groq, model, "openai") > 0
     assert cost("http://localhost:4000", "gpt-5.4-mini") is cost(groq, model, "vllm") is None
     assert cost("http://localhost:4000", "openai/gpt-5.4-mini", "openai") == pytest.approx(0.525)
+
+
+def test_a_variant_of_the_judge_keeps_its_headers_and_query(tmp_path, mock):
+    judge = mock.judge("openai-compatible", headers={"X-Team": "blue"}, query={"api-version": "1"})
+    (variant := tmp_path / "other.yaml").write_text("judges: {j: {model: other}}")
+    changed = load_variants(load_project(project(tmp_path, judge)), [variant], ())[1].project.judges["j"]
+    assert (changed.model, changed.headers, changed.query) == ("other", judge["headers"], judge["query"])

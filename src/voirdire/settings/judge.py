@@ -56,6 +56,10 @@ class Judge(Strict):
         values = (x for _, value in self for x in (value if isinstance(value, list) else [value]))
         return [value for value in values if isinstance(value, Path)]
 
+    def secret_settings(self) -> dict[str, object]:
+        """Those that no dump holds."""
+        return {name: getattr(self, name) for name, field in type(self).model_fields.items() if field.exclude}
+
     def files_or_texts(self) -> list[str]:
         """The settings that are either a file's name or the text itself, as a prompt is."""
         return []

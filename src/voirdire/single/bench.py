@@ -72,9 +72,8 @@ class Bench:
         own = pool.own_format(name, judge)
         prompt = (own.system, own.prompt) if own else own_prompt(judge.prompt, folder, pool.rubric)
         prompts = prompt, pool.rubric.templates.sources
-        key = digest(
-            name, judge.model_dump(mode="json"), prompts, folder, project.retries, project.local_only
-        )
+        settings = judge.model_dump(mode="json") | judge.secret_settings()
+        key = digest(name, settings, prompts, folder, project.retries, project.local_only)
         if key not in self._seats:
             self._seats[key] = f"{name} ({len(self._seats)})" if name in self._seats.values() else name
         if (seat := self._seats[key]) not in pool.providers:

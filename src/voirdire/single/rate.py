@@ -7,13 +7,12 @@ from concurrent.futures import Future
 
 import polars as pl
 
+from voirdire.limits import INTERRUPTIBLE
 from voirdire.single.bench import bench_for
 from voirdire.single.decide import decide
 from voirdire.single.request import Request
 from voirdire.single.verdict import Verdict
 
-_NEVER = 1e9
-"""Once polars is imported, Ctrl-C does not end a wait that has no timeout."""
 _preparing = threading.Lock()
 
 
@@ -26,7 +25,7 @@ def _start(make_request: Callable[[], Request]) -> tuple[Request, Future[pl.Data
 def rate(make_request: Callable[[], Request]) -> Verdict:
     request, asked = _start(make_request)
     try:
-        return decide(request, asked.result(_NEVER))
+        return decide(request, asked.result(INTERRUPTIBLE))
     finally:
         asked.cancel()
 

@@ -105,6 +105,6 @@ def _complete_judges(project: Project, entries: object) -> None:
     if isinstance(entries, dict):
         for name, entry in entries.items():
             if name in project.judges and isinstance(entry or {}, dict) and "provider" not in (entry or {}):
-                entries[name] = project.judges[name].model_dump(exclude_unset=True, by_alias=True) | (
-                    entry or {}
-                )
+                judge = project.judges[name]
+                own = judge.model_dump(exclude_unset=True, by_alias=True) | judge.secret_settings()
+                entries[name] = own | (entry or {})
