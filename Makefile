@@ -8,15 +8,17 @@ EDITABLE := --config-settings editable_mode=strict --editable
 FILES := $(shell find src/voirdire flows tasks prompts config data -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: demo test lint
+.PHONY: demo install test lint
 
 demo: .venv/has-local $(LINKED)
 	$(BIN)/voirdire demo
 
-test: .venv/has-local,dask,dev $(LINKED)
+install: .venv/has-local,dask,dev $(LINKED)
+
+test: install
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
-lint: .venv/has-local,dask,dev $(LINKED)
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

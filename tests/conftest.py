@@ -17,6 +17,8 @@ for _name in (
     "ANTHROPIC_BASE_URL",
 ):
     os.environ.pop(_name, None)
+# The test workers fill the cores already, and threads that wait for each other would spin.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from tests.mock import serving
 from tests.support import program, simulator, warnings_said
