@@ -1,7 +1,7 @@
 # `make demo` and `make test` set up all they need in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt
 EDITABLE := --config-settings editable_mode=strict --editable
 
 # A strict editable install links each file, so it is made again when one is added or removed.
